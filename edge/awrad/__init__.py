@@ -1,0 +1,1 @@
+"""Follows Quran recitation and counts dhikr, offline."""

@@ -1,0 +1,1 @@
+"""The shipped models, Quran lexicon and demo recording."""
