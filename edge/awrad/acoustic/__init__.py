@@ -1,0 +1,1 @@
+"""From samples to the speech sounds that were heard."""

@@ -1,0 +1,64 @@
+"""Cuts a stream into the model's chunks, and runs the model on those that the gate admits."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from awrad.acoustic.model import AcousticModel
+from awrad.acoustic.phonemes import BLANK, sound_of
+from awrad.audio.gate import Gate, Levels, measure
+from awrad.audio.samples import RATE, Samples
+
+PRE_ROLL = 3 * RATE // 10  # samples: a first phoneme can be too soft to open the gate
+PADDING = RATE // 2  # samples of silence that bring out the last phonemes of a stream
+
+
+@dataclass(frozen=True, slots=True)
+class Heard:
+    """One chunk of a stream."""
+
+    start: int
+    end: int
+    levels: Levels
+    floor: float
+    """The room's level in dBFS."""
+    posteriors: NDArray[np.float32] | None
+    """A row for each frame, and a column for each sound and the blank. None while the model rests."""
+
+
+class Hearing:
+    def __init__(self, model: AcousticModel) -> None:
+        self._chunk = model.chunk
+        self._step = model.stream()  # its state carries across closed stretches: a cold start hears less
+        self._merge = np.eye(BLANK + 1, dtype=np.float32)[[sound_of(token) for token in model.tokens]]
+        self._gate = Gate(model.chunk)
+        self._waiting: deque[tuple[int, Samples, Levels]] = deque()
+        self._rest: Samples = np.zeros(0, np.float32)
+        self.position = 0
+        """Samples taken so far, in whole chunks."""
+
+    def feed(self, samples: Samples) -> Iterator[Heard]:
+        samples = np.concatenate([self._rest, samples], dtype=np.float32)
+        whole = len(samples) - len(samples) % self._chunk
+        self._rest = samples[whole:]
+        for chunk in samples[:whole].reshape(-1, self._chunk):
+            levels = measure(chunk)
+            self._waiting.append((self.position, chunk, levels))
+            self.position += self._chunk
+            admitted = self._gate.admits(chunk, levels)
+            while self._waiting and (admitted or (len(self._waiting) - 1) * self._chunk >= PRE_ROLL):
+                yield self._hear(*self._waiting.popleft(), admitted)
+
+    def finish(self) -> Iterator[Heard]:
+        return self.feed(np.zeros(PADDING + -(len(self._rest) + PADDING) % self._chunk, np.float32))
+
+    def _hear(self, start: int, chunk: Samples, levels: Levels, admitted: bool) -> Heard:
+        posteriors = None
+        if admitted:
+            posteriors = np.exp(self._step(chunk)) @ self._merge
+            if posteriors[:, BLANK].min() < 0.5:
+                self._gate.heard_phoneme(levels)
+        return Heard(start, start + self._chunk, levels, self._gate.floor, posteriors)

@@ -1,0 +1,62 @@
+"""What the pipeline needs of an acoustic model, and the streaming ONNX model that ships."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from awrad.audio.samples import Samples
+from awrad.errors import AwradError
+
+LogProbs = NDArray[np.float32]
+"""A row for each frame and a column for each token."""
+
+
+class AcousticModel(Protocol):
+    tokens: list[str]
+    chunk: int
+    """Samples in each step."""
+    frame: int
+    """Samples for each row of output."""
+    delay: int
+    """Samples from the start of a word until its first phoneme fires."""
+
+    def stream(self) -> Callable[[Samples], LogProbs]:
+        """A fresh stream: call it with one chunk after another."""
+
+
+def open_session(path: Path) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # more threads cost more CPU than they save in time
+    # Without this, int8 products saturate on x86 processors that lack VNNI.
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    try:
+        return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # onnxruntime's errors share no narrower base
+        raise AwradError(f"{path}: cannot load the model: {str(error).splitlines()[0]}") from error
+
+
+class StreamingModel:
+    """Takes a chunk and its caches; gives log-probabilities and the next caches, in the same order."""
+
+    def __init__(self, path: Path) -> None:
+        self._session = open_session(path)
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        self.tokens: list[str] = json.loads(metadata["tokens"])
+        self.chunk, self.frame, self.delay = (int(metadata[f"{name}_samples"]) for name in ("chunk", "frame", "delay"))
+
+    def stream(self) -> Callable[[Samples], LogProbs]:
+        inputs = self._session.get_inputs()
+        names = [node.name for node in inputs]
+        caches = [np.zeros(node.shape, np.float32) for node in inputs[1:]]
+
+        def step(samples: Samples) -> LogProbs:
+            log_probs: LogProbs
+            log_probs, *caches[:] = self._session.run(None, dict(zip(names, [samples, *caches], strict=True)))
+            return log_probs
+
+        return step

@@ -1,0 +1,93 @@
+"""Turns frames of posteriors into the few things that happened in them: sounds and pauses."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from awrad.acoustic.hearing import Heard
+from awrad.acoustic.phonemes import BLANK, SOUNDS
+from awrad.audio.gate import FRAME, MADD_S, RISE_DB
+from awrad.audio.samples import RATE
+
+FAINT = 0.12  # posterior: a sound this unlikely still helps when the text expects it
+QUIET_DROP_DB = 16.0  # below the voice: a breath, though the room may still ring
+VOICE_DECAY_DB_S = 3.0  # how fast the remembered level of the voice sinks
+BREATH_S = 0.34  # of quiet: longer than the closure of a doubled stop
+LATE_SOUND_S = 0.16  # after a sound, the next may still be on its way
+STOP_S = 1.6  # without a sound after one that cannot be held, however loud the room
+SILENCE_S = 6.0  # of pause: the speaker has stopped, and is not just breathing
+HOLDABLE = frozenset(map(SOUNDS.index, "aiumnwj"))
+
+
+@dataclass(frozen=True, slots=True)
+class Sound:
+    sample: int
+    """Where in the stream the model fired."""
+    best: int
+    posterior: NDArray[np.float32]
+    """Over the sounds, and the blank."""
+
+
+class Pause(Enum):
+    BREATH = 1
+    SILENCE = 2
+
+
+class SoundFinder:
+    def __init__(self) -> None:
+        self._running = BLANK  # the sound on which the last chunk ended
+        self._last = Sound(0, BLANK, np.zeros(0, np.float32))
+        self._voice_db = -np.inf
+        self._loud_until = self._paused_at = 0
+        self._pause: Pause | None = Pause.SILENCE
+
+    def find(self, heard: Heard) -> Iterator[Sound | Pause]:
+        levels: list[float] = heard.levels.tolist()
+        self._voice_db = max(*levels, self._voice_db - VOICE_DECAY_DB_S * (heard.end - heard.start) / RATE)
+        quiet = max(self._voice_db - QUIET_DROP_DB, min(heard.floor + RISE_DB, self._voice_db - RISE_DB))
+        loud = [heard.start + FRAME * (i + 1) for i, level in enumerate(levels) if level > quiet]
+        for sound in self._sounds(heard):
+            yield from self._pauses(sound.sample, loud)
+            self._last, self._pause = sound, None
+            yield sound
+        yield from self._pauses(heard.end, loud)
+        self._loud_until = loud[-1] if loud else self._loud_until
+
+    def _sounds(self, heard: Heard) -> Iterator[Sound]:
+        """One for each run of frames with the same likeliest sound, at the run's surest frame."""
+        running, self._running = self._running, BLANK
+        if (posteriors := heard.posteriors) is None:
+            return
+        blank: list[float] = posteriors[:, BLANK].tolist()
+        bests: list[int] = posteriors[:, :BLANK].argmax(1).tolist()
+        peaks: list[int] = []
+        continued = True  # a run that began in the last chunk has been reported
+        for frame, best in enumerate(bests):
+            if blank[frame] > 1 - FAINT:
+                best = BLANK
+            elif best != running:
+                peaks.append(frame)
+                continued = False
+            elif not continued and blank[frame] < blank[peaks[-1]]:
+                peaks[-1] = frame
+            running = best
+        self._running = running
+        step = (heard.end - heard.start) // len(bests)
+        for frame in peaks:
+            yield Sound(heard.start + frame * step, bests[frame], posteriors[frame])
+
+    def _pauses(self, now: int, loud: list[int]) -> Iterator[Pause]:
+        if self._pause is None:
+            gap = (now - self._last.sample) / RATE
+            quiet = (now - max((end for end in loud if end <= now), default=self._loud_until)) / RATE
+            if gap >= (MADD_S if self._last.best in HOLDABLE else STOP_S) or (
+                gap >= LATE_SOUND_S and quiet >= BREATH_S
+            ):
+                self._pause, self._paused_at = Pause.BREATH, now
+                yield Pause.BREATH
+        elif self._pause is Pause.BREATH and now - self._paused_at >= SILENCE_S * RATE:
+            self._pause = Pause.SILENCE
+            yield Pause.SILENCE

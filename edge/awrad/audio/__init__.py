@@ -1,0 +1,1 @@
+"""Samples in: files, the microphone, and the gate that passes speech on."""

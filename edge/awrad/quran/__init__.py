@@ -1,0 +1,1 @@
+"""The text of the Quran (Hafs), and following a reciter through it."""

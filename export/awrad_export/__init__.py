@@ -1,0 +1,1 @@
+"""Builds the files in `models/`. Runs on a workstation, not on the device."""

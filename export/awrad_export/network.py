@@ -1,0 +1,124 @@
+"""The streaming phoneme network, one chunk of audio at a time.
+
+16 kHz audio becomes 80 log-mel bands every 10 ms, and phoneme log-probabilities every 20 ms.
+Attention sees its own chunk and `LEFT` earlier frames, and every convolution is causal.
+"""
+
+import math
+from pathlib import Path
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from awrad.errors import AwradError
+
+N_FFT, HOP, MELS = 400, 160, 80
+LEFT = 64  # attention history in frames: 1.28 s before pooling, 2.56 s after
+HEAD = 64  # width of an attention head
+KERNEL = 9
+POOL_AFTER = 2  # layers that run at 50 frames a second; the rest run at 25
+
+
+def mel_filters() -> Tensor:
+    """Slaney-scale triangular filters as Whisper uses them, shape (201, 80)."""
+    step = math.log(6.4) / 27
+    mel = torch.linspace(0, 15 + math.log(8) / step, MELS + 2)
+    hz = torch.where(mel < 15, mel * 200 / 3, 1000 * torch.exp(step * (mel - 15)))
+    freq = torch.linspace(0, 8000, N_FFT // 2 + 1)[:, None]
+    rise, fall = (freq - hz[:-2]) / (hz[1:-1] - hz[:-2]), (hz[2:] - freq) / (hz[2:] - hz[1:-1])
+    return torch.minimum(rise, fall).clamp(min=0) * 2 / (hz[2:] - hz[:-2])
+
+
+class LogMel(nn.Module):
+    """The Fourier transform is a matrix product, so that it exports and the device needs no feature code."""
+
+    fourier: Tensor
+    filters: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        basis = torch.fft.rfft(torch.diag(torch.hann_window(N_FFT, dtype=torch.float64)))
+        self.register_buffer("fourier", torch.cat([basis.real, basis.imag], 1).float(), persistent=False)
+        self.register_buffer("filters", mel_filters().repeat(2, 1), persistent=False)
+
+    def forward(self, audio: Tensor) -> Tensor:
+        """(`N_FFT - HOP` earlier samples and n new ones) -> (n / HOP, MELS)."""
+        hops = F.pad(audio, (0, 3 * HOP - N_FFT)).reshape(-1, HOP)
+        spectrum = torch.cat([hops[:-2], hops[1:-1], hops[2:, : N_FFT - 2 * HOP]], 1) @ self.fourier
+        return torch.log((spectrum * spectrum) @ self.filters + 1e-8) / (4 * math.log(10)) + 1
+
+
+def convolve(conv: nn.Conv1d, x: Tensor) -> Tensor:
+    """A three-tap convolution over (frames, channels) as a matrix product, which quantises well."""
+    (stride,) = conv.stride
+    taps = torch.cat([x[:-2:stride], x[1:-1:stride], x[2::stride]], 1)
+    return F.linear(taps[None], conv.weight.transpose(1, 2).flatten(1), conv.bias)[0]
+
+
+class Layer(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.width, self.heads = width, width // HEAD
+        self.conv_norm, self.attn_norm, self.ff_norm = (nn.LayerNorm(width) for _ in range(3))
+        self.conv = nn.Conv1d(width, width, KERNEL, groups=width, bias=False)
+        self.qkv, self.out = nn.Linear(width, 3 * width), nn.Linear(width, width)
+        self.up, self.down = nn.Linear(width, 4 * width), nn.Linear(4 * width, width)
+
+    def distance_bias(self, frames: int) -> Tensor:
+        """ALiBi penalty for `frames` queries over the `LEFT` cached frames and themselves."""
+        slopes = 2.0 ** -torch.linspace(1, 6, self.heads)
+        return -slopes[:, None, None] * (torch.arange(frames)[:, None] - torch.arange(-LEFT, frames)).abs()
+
+    def forward(self, x: Tensor, past: Tensor, keys: Tensor, values: Tensor) -> tuple[Tensor, ...]:
+        """x: (1, frames, width); past: (1, KERNEL - 1, width); keys, values: (heads, LEFT, HEAD)."""
+        frames = x.shape[1]
+        past = torch.cat([past, self.conv_norm(x)], 1)
+        x = x + self.conv(past.transpose(1, 2)).transpose(1, 2)
+        q, k, v = self.qkv(self.attn_norm(x)).reshape(-1, 3 * self.heads, HEAD).transpose(0, 1).split(self.heads)
+        keys, values = torch.cat([keys, k], 1), torch.cat([values, v], 1)
+        scores = q @ keys.transpose(1, 2) / math.sqrt(HEAD) + self.distance_bias(frames)
+        x = x + self.out((scores.softmax(-1) @ values).transpose(0, 1).reshape(1, -1, self.width))
+        x = x + self.down(F.gelu(self.up(self.ff_norm(x))))
+        return x, past[:, 1 - KERNEL :], keys[:, -LEFT:], values[:, -LEFT:]
+
+
+class PhonemeNet(nn.Module):
+    def __init__(self, width: int, depth: int, tokens: list[str]) -> None:
+        super().__init__()
+        self.width, self.tokens = width, tokens
+        self.features = LogMel()
+        self.conv1, self.conv2 = nn.Conv1d(MELS, width, 3), nn.Conv1d(width, width, 3, stride=2)
+        self.offset = nn.Parameter(torch.zeros(width))
+        self.layers = nn.ModuleList(Layer(width) for _ in range(depth))
+        self.norm, self.head = nn.LayerNorm(width), nn.Linear(width, 2 * len(tokens))
+
+    def initial_state(self) -> list[Tensor]:
+        cache = (self.width // HEAD, LEFT, HEAD)
+        layers = [(1, KERNEL - 1, self.width), cache, cache] * len(self.layers)
+        return [torch.zeros(shape) for shape in [(N_FFT - HOP,), (3, MELS), *layers]]
+
+    def forward(self, audio: Tensor, *state: Tensor) -> tuple[Tensor, ...]:
+        """One chunk of samples -> its log-probabilities, then the next state."""
+        audio = torch.cat([state[0], audio])
+        mel = torch.cat([state[1], self.features(audio)])
+        after = [audio[HOP - N_FFT :], mel[-3:]]
+        x = (F.gelu(convolve(self.conv2, F.gelu(convolve(self.conv1, mel)))) + self.offset)[None]
+        for index, layer in enumerate(self.layers):
+            if index == POOL_AFTER:
+                x = (x[:, ::2] + x[:, 1::2]) / 2
+            x, *caches = layer(x, *state[2 + 3 * index : 5 + 3 * index])
+            after += caches
+        return self.head(self.norm(x)).reshape(-1, len(self.tokens)).log_softmax(-1), *after
+
+
+def load(checkpoint: Path) -> PhonemeNet:
+    try:
+        saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
+        net = PhonemeNet(saved["width"], saved["depth"], saved["tokens"])
+        net.load_state_dict(saved["weights"])
+    except OSError as error:
+        raise AwradError(f"{checkpoint}: {error.strerror}") from error
+    except Exception as error:  # unpickling can raise nearly anything
+        raise AwradError(f"{checkpoint}: not a checkpoint of the phoneme network") from error
+    return net.eval()
