@@ -1,0 +1,1 @@
+"""The phrases of remembrance, and counting them."""

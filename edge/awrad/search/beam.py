@@ -1,0 +1,181 @@
+"""A beam search over the graph, one sound at a time: substring alignment that never looks ahead.
+
+A reading enters the text only at the start of a word and leaves only at the end of one. Between
+runs it is other speech, which scores 0 a sound. Costs are in nats.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from heapq import nlargest
+from operator import itemgetter
+
+from awrad.acoustic.phonemes import BLANK
+from awrad.acoustic.sounds import Sound
+from awrad.search.evidence import Weigher
+from awrad.search.graph import TRAILING_OFF, Arc, Graph, Node
+from awrad.search.trace import LEFT, Mark, Run, runs
+
+BEAM = 11.0  # a reading this far behind the best is dropped
+MAX_READINGS = 80
+ECHO = 2.0  # one sound of the text heard twice
+PAUSE_IN_WORD = 4.5
+DIGRESS = 2.0  # other speech straight after the text, with no pause
+INTERJECT = 2.0  # the text straight after other speech, with no pause
+PLAUSIBLE = -1.0  # a run does not begin on a sound that scores less
+MEMORY = 256  # sounds for which readings and what was heard are kept
+
+Reading = tuple[float, Mark]
+Readings = dict[Node, Reading]
+Entries = Iterable[tuple[int, float]]
+"""Words at which a run may begin, each with its cost."""
+
+
+@dataclass(slots=True)
+class Step:
+    """One heard sound, and what it takes to align other words to it later."""
+
+    sample: int
+    scores: list[float]
+    gain: float
+    """The most that any reading can gain on it."""
+    paused: bool
+    """A pause came before it."""
+    free: Reading
+    """The best reading that was free to enter the text here."""
+    best: float
+    """The best score before it."""
+
+
+class Search:
+    def __init__(self, graph: Graph, weigher: Weigher) -> None:
+        self.graph, self._weigher = graph, weigher
+        self.now = 0
+        """Sounds heard so far."""
+        self.paused = True
+        self.steps: deque[Step] = deque(maxlen=MEMORY)
+        self.heard = bytearray(2)
+        """The likeliest sound of each of `steps`, and of two more before them."""
+        self.readings: Readings = {}
+        self._outside: Reading = (0.0, Mark(LEFT, 0, 0.0, None, (LEFT, 0, 0.0)))
+        self.best = 0.0
+
+    def step(self, at: int) -> Step:
+        return self.steps[at - self.now]
+
+    def sounds(self, start: int, end: int) -> bytes:
+        offset = len(self.heard) - self.now
+        return bytes(self.heard[max(0, start + offset) : max(0, end + offset)])
+
+    def hear(self, sound: Sound, entries: Entries) -> None:
+        scores = self._weigher.weigh(sound, self.heard)
+        left, (score, mark) = self._leaving(), self._outside
+        free = max(left, (score - (0 if self.paused else INTERJECT), mark), key=itemgetter(0))
+        step = Step(sound.sample, scores, max(scores), self.paused, free, self.best)
+        self.steps.append(step)
+        self.heard.append(sound.best)
+        del self.heard[: -MEMORY - 2]
+        if left[0] - DIGRESS > score:
+            self._outside = (left[0] - DIGRESS, left[1])
+        self.readings = self._advance(self.readings, step, self.now, entries, self.best - BEAM)
+        self.now, self.paused = self.now + 1, False
+        self._prune()
+
+    def pause(self) -> None:
+        if not self.paused:
+            self.readings, self.paused = _pause(self.readings), True
+            self._outside = max(self._outside, self._leaving(), key=itemgetter(0))
+            self._prune()
+
+    def settle(self) -> None:
+        """The speaker has stopped: only the best complete reading stands."""
+        self.pause()
+        self.readings, self.best = {}, self._outside[0]
+
+    def realign(self, start: int, entries_at: Callable[[int], Entries]) -> None:
+        """Aligns the sounds from `start` again, with entries that were not tried at the time."""
+        readings: Readings = {}
+        for at in range(start, self.now):
+            step = self.step(at)
+            if step.paused:
+                readings = _pause(readings)
+            floor = max((score for score, _ in readings.values()), default=-float("inf")) - BEAM / 2
+            readings = self._advance(readings, step, at, entries_at(at), floor)
+        for node, reading in (_pause(readings) if self.paused else readings).items():
+            if node not in self.readings or reading[0] > self.readings[node][0]:
+                self.readings[node] = reading
+        if self.paused:
+            self._outside = max(self._outside, self._leaving(), key=itemgetter(0))
+        self._prune()
+
+    def path(self, since: int) -> list[Run]:
+        """The best reading."""
+        node, (score, mark) = max(self._contenders(0), key=lambda item: item[1][0])
+        found = runs(mark, self.now, score, node is None or not node.unsaid, max(since, self.now - MEMORY))
+        if since <= self.now - MEMORY and found:
+            found[0].marks[0].before = None  # or memory would grow with the recitation
+        return found
+
+    def agreed(self, margin: float, since: int, holds: Callable[[list[Run]], bool]) -> bool:
+        """Whether something holds of every reading within `margin` of the best."""
+        marks = {mark: score for _, (score, mark) in self._contenders(margin)}
+        return all(holds(runs(mark, self.now, score, True, since)) for mark, score in marks.items())
+
+    def _contenders(self, margin: float) -> list[tuple[Node | None, Reading]]:
+        floor = self.best - margin
+        close: list[tuple[Node | None, Reading]] = [item for item in self.readings.items() if item[1][0] >= floor]
+        return [*close, (None, self._outside)] if self._outside[0] >= floor else close
+
+    def _leaving(self) -> Reading:
+        """The best reading that leaves the text now."""
+        best, last = -float("inf"), self._outside[1]
+        for node, (score, mark) in self.readings.items():
+            if score - node.leave > best:
+                best, last = score - node.leave, mark
+        return best, Mark(LEFT, self.now, best, last, last.entry)
+
+    def _advance(self, readings: Readings, step: Step, at: int, entries: Entries, floor: float) -> Readings:
+        scores, spurious = step.scores, step.scores[BLANK]
+        after: Readings = {}
+        for node, (score, mark) in readings.items():
+            total = score + max(spurious, scores[node.sound] - ECHO)
+            if total > floor and (node not in after or total > after[node][0]):
+                after[node] = (total, mark)
+            for target, sound, cost in node.arcs or self.graph.arcs(node):
+                total = score + scores[sound] - cost
+                if total > floor and (target not in after or total > after[target][0]):
+                    word = target.word.number
+                    after[target] = (total, mark if word == mark.word else Mark(word, at, score, mark, mark.entry))
+        score, mark = step.free
+        for word, entry_cost in entries:
+            if score - entry_cost + step.gain > floor:
+                arcs: list[Arc] = self.graph.entrances(word)
+                for target, sound, cost in arcs:
+                    total = score - entry_cost + scores[sound] - cost
+                    if (
+                        scores[sound] > PLAUSIBLE
+                        and total > floor
+                        and (target not in after or total > after[target][0])
+                    ):
+                        after[target] = (total, Mark(target.word.number, at, score, mark, (word, at, score)))
+        return after
+
+    def _prune(self) -> None:
+        self.best = max([self._outside[0], *(score for score, _ in self.readings.values())])
+        floor = self.best - BEAM
+        kept = [item for item in self.readings.items() if item[1][0] > floor]
+        self.readings = dict(
+            nlargest(MAX_READINGS, kept, lambda item: item[1][0]) if len(kept) > MAX_READINGS else kept
+        )
+
+
+def _pause(readings: Readings) -> Readings:
+    """Either the word had ended, or the pause was only a quiet moment inside it."""
+    after: Readings = {}
+    for node, (score, mark) in readings.items():
+        if node.unsaid:
+            after[node] = (score - PAUSE_IN_WORD, mark)
+        end, total = node.word.end, score - TRAILING_OFF * node.unsaid - node.word.pause
+        if end not in after or total > after[end][0]:
+            after[end] = (total, mark)
+    return after

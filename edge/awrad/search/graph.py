@@ -1,0 +1,144 @@
+"""Everything that can be recognised, as a graph of sounds that is built only where the search goes.
+
+Words are numbered: the Quran's first, then the words of every wording of every phrase.
+Costs are in nats.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from awrad.acoustic.phonemes import SOUNDS
+from awrad.quran.lexicon import FORMS, PAUSAL, Lexicon
+
+MISSED = [2.0 if sound in "ʔh" else 3.0 for sound in SOUNDS]  # a sound of the text was not heard
+MAX_MISSED = 6.0  # in a row
+TRAILING_OFF = 0.6  # share of that cost before a pause, where voices fade
+RUN_ON = 1.5  # a word's stopping form, with no pause heard after it
+NEXT_SURAH = 3.0  # running on with no basmala
+PAUSE_AT_SIGN, PAUSE_AT_WORD, PAUSE_IN_PHRASE = 0.3, 1.5, 3.5
+LEAVE_VERSE, LEAVE_PHRASE = 3.0, 3.0  # before its end
+MAX_WORDS = 2000  # kept built
+
+Spellings = dict[bytes, float]
+"""The ways to say a word, each with its cost when speech runs on after it."""
+
+
+@dataclass(frozen=True)
+class Wording:
+    phrase: str
+    words: tuple[Spellings, ...]
+
+
+Arc = tuple["Node", int, float]
+"""Where a sound leads, which sound, and the cost of any that are missed on the way."""
+
+
+class Word:
+    __slots__ = ("end", "leave", "next", "nodes", "number", "pause", "run_on", "spellings")
+
+    def __init__(self, number: int, spellings: Spellings, run_on: float | None, pause: float, leave: float) -> None:
+        self.number, self.spellings, self.run_on, self.pause, self.leave = number, spellings, run_on, pause, leave
+        self.nodes: dict[bytes, Node] = {}
+        self.end = Node(self, None)
+        """After the word and a pause."""
+
+    def node(self, said: bytes) -> "Node":
+        if said not in self.nodes:
+            self.nodes[said] = Node(self, said)
+        return self.nodes[said]
+
+
+class Node:
+    """A point in a word, after the sounds `said`."""
+
+    __slots__ = ("arcs", "leave", "said", "sound", "unsaid", "word")
+
+    def __init__(self, word: Word, said: bytes | None) -> None:
+        self.word, self.said = word, said
+        self.sound = said[-1] if said else len(SOUNDS)
+        self.arcs: list[Arc] | None = None
+        self.unsaid = 0.0
+        """The cost of calling the word finished here."""
+        if said is not None:
+            self.unsaid = min(
+                sum(MISSED[s] for s in way[len(said) :]) for way in word.spellings if way.startswith(said)
+            )
+        self.leave = self.unsaid + word.leave
+
+
+class Graph:
+    def __init__(self, lexicon: Lexicon, wordings: Sequence[Wording]) -> None:
+        self.lexicon = lexicon
+        self._phrase_words = [(wording, index) for wording in wordings for index in range(len(wording.words))]
+        self.openings = {
+            lexicon.words + offset: wording.phrase
+            for offset, (wording, index) in enumerate(self._phrase_words)
+            if index == 0
+        }
+        """The first word of each wording, and its phrase."""
+        self._words: dict[int, Word] = {}
+
+    def phrase_ended_by(self, number: int) -> str | None:
+        if number < self.lexicon.words:
+            return None
+        wording, index = self._phrase_words[number - self.lexicon.words]
+        return wording.phrase if index == len(wording.words) - 1 else None
+
+    def word(self, number: int) -> Word:
+        if number not in self._words:
+            if len(self._words) >= MAX_WORDS:
+                self._forget()
+            self._words[number] = self._quran_word(number) if number < self.lexicon.words else self._phrase_word(number)
+        return self._words[number]
+
+    def entrances(self, number: int) -> list[Arc]:
+        return self.arcs(self.word(number).node(b""))
+
+    def arcs(self, node: Node) -> list[Arc]:
+        if node.arcs is None:
+            cheapest: dict[Node, float] = {}
+            for target, cost in self._reach(node, 0.0):
+                cheapest[target] = min(cost, cheapest.get(target, cost))
+            node.arcs = [(target, target.sound, cost) for target, cost in cheapest.items()]
+        return node.arcs
+
+    def _reach(self, node: Node, missed: float) -> Iterator[tuple[Node, float]]:
+        word, said = node.word, node.said
+        if said is not None:
+            for sound in dict.fromkeys(w[len(said)] for w in word.spellings if w.startswith(said) and w != said):
+                target = word.node(said + bytes([sound]))
+                yield target, missed
+                if missed + MISSED[sound] <= MAX_MISSED:
+                    yield from self._reach(target, missed + MISSED[sound])
+        if word.run_on is not None and (said is None or said in word.spellings):
+            cost = word.run_on + (word.spellings[said] if said else 0)
+            for target, further in self._reach(self.word(word.number + 1).node(b""), missed):
+                yield target, cost + further
+
+    def _quran_word(self, number: int) -> Word:
+        lexicon = self.lexicon
+        verse = lexicon.verse_of(number)
+        ends_verse = number + 1 == lexicon.verse_starts[verse + 1]
+        pause = 0 if ends_verse else PAUSE_AT_SIGN if lexicon.stop_signs[number] else PAUSE_AT_WORD
+        spellings: Spellings = {}
+        for form in range(FORMS):
+            cost = min(pause, RUN_ON) if form & PAUSAL else 0
+            spelling = lexicon.spelling(number, form)
+            spellings[spelling] = min(cost, spellings.get(spelling, cost))
+        run_on = NEXT_SURAH if ends_verse and verse + 1 in lexicon.surah_starts else 0
+        return Word(
+            number, spellings, run_on if number + 1 < lexicon.words else None, pause, LEAVE_VERSE * (not ends_verse)
+        )
+
+    def _phrase_word(self, number: int) -> Word:
+        wording, index = self._phrase_words[number - self.lexicon.words]
+        if index == len(wording.words) - 1:
+            return Word(number, wording.words[index], None, 0, 0)
+        return Word(number, wording.words[index], 0, PAUSE_IN_PHRASE, LEAVE_PHRASE)
+
+    def _forget(self) -> None:
+        """Drops the older half. Readings that are still in one of those words go on from it as before."""
+        for number in list(self._words)[: MAX_WORDS // 2]:
+            for node in (word := self._words.pop(number)).nodes.values():
+                node.arcs = None
+            word.end.arcs = None
