@@ -1,0 +1,44 @@
+"""The present state, as the retained topics and the terminal show it. docs/mqtt.md is the contract."""
+
+from typing import Any
+
+from awrad.events import Count, Event, Idle, Lost, Word, band
+from awrad.interpreter import Language
+from awrad.tally import Tally
+
+NOWHERE = dict.fromkeys(("surah", "ayah", "word", "text", "word_text", "confidence", "band"))
+
+
+class Board:
+    def __init__(self, language: Language, tally: Tally) -> None:
+        self._lexicon, self._tally = language.lexicon, tally
+        self._phrases = [phrase.id for phrase in language.phrases if phrase.kind == "dhikr"]
+        self.position: dict[str, Any] = {"state": "idle", **NOWHERE}
+
+    def apply(self, event: Event) -> None:
+        match event:
+            case Word():
+                verse = self._lexicon.verse(event.surah, event.ayah)
+                self.position = {
+                    "state": "following",
+                    "surah": event.surah,
+                    "ayah": event.ayah,
+                    "word": event.word,
+                    "text": self._lexicon.text(verse),
+                    "word_text": self._lexicon.word_text(self._lexicon.words_of(verse)[event.word - 1]),
+                    "confidence": event.confidence,
+                    "band": band(event.confidence),
+                }
+            case Lost():
+                self.position = {"state": "lost", **NOWHERE}
+            case Idle():
+                self.position = self.position | {"state": "idle"}
+            case Count():
+                self._tally.add(event.phrase, event.delta)
+
+    @property
+    def counts(self) -> dict[str, Any]:
+        tally = self._tally
+        periods = {"today": tally.today, "all_time": tally.all_time}
+        totals = {name: {phrase: counts[phrase] for phrase in self._phrases} for name, counts in periods.items()}
+        return {"day": tally.day.isoformat(), **totals}

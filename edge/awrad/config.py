@@ -1,0 +1,77 @@
+"""The settings: one TOML file in which every key is optional, and options that override it."""
+
+import difflib
+import os
+import re
+import socket
+import tomllib
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, get_args
+
+from awrad.errors import AwradError
+
+MAX_BYTES = 1 << 20
+NAME = re.compile(r"[\w.-]{1,64}")  # nothing that MQTT reads as a level or a wildcard
+_KINDS = {str: "text in quotes", int: "a whole number", float: "a number", bool: "true or false", dict: "a table"}
+
+
+def _host_name() -> str:
+    return re.sub(r"[^\w-]", "-", socket.gethostname().partition(".")[0])[:64] or "awrad"
+
+
+@dataclass(frozen=True)
+class Config:
+    name: str = field(default_factory=_host_name)
+    broker: str | None = None
+    port: int = 1883
+    microphone: str | None = None
+
+    def __post_init__(self) -> None:
+        if not NAME.fullmatch(self.name):
+            raise AwradError(f"the name {self.name!r} must be 1 to 64 letters, digits, dots, dashes or underscores")
+        if not 0 < self.port < 1 << 16:
+            raise AwradError(f"port must be from 1 to 65535, not {self.port}")
+
+
+def load(path: Path | None, **options: Any) -> Config:
+    settings = read_toml(path) if path else {}
+    check_table(settings, {field.name: field.type for field in fields(Config)}, str(path))
+    return Config(**settings | {key: value for key, value in options.items() if value is not None})
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise AwradError(f"{path}: larger than {MAX_BYTES >> 20} MiB, so not a settings file")
+        return tomllib.loads(data.decode("utf-8-sig"))
+    except OSError as error:
+        raise AwradError(f"{path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise AwradError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+    except (ValueError, RecursionError) as error:
+        raise AwradError(f"{path}: not valid TOML: {error}") from error
+
+
+def check_table(table: dict[str, Any], types: dict[str, Any], where: str) -> None:
+    for key, value in table.items():
+        if key not in types:
+            raise AwradError(f"{where}: unknown setting {key!r}{suggest(key, list(types))}")
+        wanted = getattr(types[key], "__origin__", None) or (get_args(types[key]) or [types[key]])[0]
+        if type(value) is not wanted and (type(value), wanted) != (int, float):
+            raise AwradError(f"{where}: {key} must be {_KINDS.get(wanted, 'a list')}")
+
+
+def suggest(typed: str, known: list[str]) -> str:
+    close = difflib.get_close_matches(typed.lower(), known, 1)
+    return f"; did you mean {close[0]!r}?" if close else f"; choose from {', '.join(known)}"
+
+
+def chosen_state_dir() -> Path | None:
+    return Path(chosen) if (chosen := os.environ.get("AWRAD_STATE_DIR")) else None
+
+
+def state_dir() -> Path:
+    return chosen_state_dir() or Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state", "awrad")

@@ -1,0 +1,1 @@
+"""MQTT: the client, its topics, and the embedded broker."""
