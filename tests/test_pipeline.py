@@ -63,3 +63,10 @@ def test_a_long_madd_keeps_the_gate_open(models, tasbeeh):
     held = sum(np.sin(2 * np.pi * 120 * n * time) / (1 + abs(n - 6)) for n in range(1, 20)).astype(np.float32)
     audio = np.concatenate([tasbeeh[: round(1.3 * RATE)], held * tasbeeh.std() / held.std()])
     assert all(chunk.posteriors is not None for chunk in Hearing(models.acoustic).feed(audio) if chunk.start > RATE)
+
+
+def test_larger_chunks_hear_the_same(models, demo):
+    pipeline = Pipeline(models)
+    pipeline.economise(2)
+    events = pipeline.feed(np.pad(demo, (8 * RATE, 0))) + pipeline.finish()
+    assert (counts(events), verses(events)) == (DEMO_COUNTS, DEMO_VERSES)

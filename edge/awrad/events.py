@@ -83,3 +83,25 @@ class Count(Event):
     phrase: str
     delta: int
     total: int
+
+
+@dataclass(frozen=True)
+class Target(Event):
+    """A phrase has reached its target in a routine."""
+
+    type = "target"
+    routine: str
+    phrase: str
+    target: int
+    complete: bool
+    """So has every other phrase of the routine."""
+
+
+@dataclass(frozen=True)
+class Reciter(Event):
+    """Who is speaking from now on."""
+
+    type = "reciter"
+    name: str | None
+    """None for a stranger."""
+    score: float

@@ -33,6 +33,10 @@ class Pipeline:
     def feed(self, samples: Samples) -> list[Event]:
         return self._interpret(self._hearing.feed(samples))
 
+    def economise(self, level: int) -> None:
+        """For a processor that is falling behind: 1 sheds optional work, 2 also takes larger chunks, 0 undoes both."""
+        self._hearing.stride = 2 if level >= 2 else 1
+
     def finish(self) -> list[Event]:
         """Ends the stream, and settles what is pending."""
         return [*self._interpret(self._hearing.finish()), *self._interpreter.settle(self._hearing.position / RATE)]

@@ -15,6 +15,9 @@ BEGIN;
 CREATE TABLE IF NOT EXISTS counts (
     day TEXT NOT NULL, phrase TEXT NOT NULL, count INTEGER NOT NULL, PRIMARY KEY (day, phrase)
 ) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS items (
+    kind TEXT NOT NULL, name TEXT NOT NULL, value BLOB NOT NULL, PRIMARY KEY (kind, name)
+);
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
@@ -45,6 +48,20 @@ class Store:
         query = "INSERT INTO counts VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET count = count + excluded.count"
         with self._named_errors(), self._db:
             self._db.executemany(query, [(day.isoformat(), phrase, n) for (day, phrase), n in changes.items()])
+
+    def items(self, kind: str) -> dict[str, bytes]:
+        """Things kept by name, such as voices and own phrases. Each kind's owner defines its bytes."""
+        with self._named_errors():
+            return dict(self._db.execute("SELECT name, value FROM items WHERE kind = ? ORDER BY rowid", (kind,)))
+
+    def change_items(self, kind: str, changes: Mapping[str, bytes | None]) -> None:
+        """All or nothing. None removes an item."""
+        with self._named_errors(), self._db:
+            for name, value in changes.items():
+                if value is None:
+                    self._db.execute("DELETE FROM items WHERE kind = ? AND name = ?", (kind, name))
+                else:
+                    self._db.execute("REPLACE INTO items VALUES (?, ?, ?)", (kind, name, value))
 
     def close(self) -> None:
         self._db.close()

@@ -37,6 +37,9 @@ class Hearing:
         self._gate = Gate(model.chunk)
         self._waiting: deque[tuple[int, Samples, Levels]] = deque()
         self._rest: Samples = np.zeros(0, np.float32)
+        self._admitted = 0  # of those waiting
+        self.stride = 1
+        """Chunks in each step of the model. Two cost less, and answer later."""
         self.position = 0
         """Samples taken so far, in whole chunks."""
 
@@ -48,17 +51,23 @@ class Hearing:
             levels = measure(chunk)
             self._waiting.append((self.position, chunk, levels))
             self.position += self._chunk
-            admitted = self._gate.admits(chunk, levels)
-            while self._waiting and (admitted or (len(self._waiting) - 1) * self._chunk >= PRE_ROLL):
-                yield self._hear(*self._waiting.popleft(), admitted)
+            if self._gate.admits(chunk, levels):
+                self._admitted = len(self._waiting)
+            yield from self._release(self.stride)
 
     def finish(self) -> Iterator[Heard]:
-        return self.feed(np.zeros(PADDING + -(len(self._rest) + PADDING) % self._chunk, np.float32))
+        yield from self.feed(np.zeros(PADDING + -(len(self._rest) + PADDING) % self._chunk, np.float32))
+        yield from self._release(1)
 
-    def _hear(self, start: int, chunk: Samples, levels: Levels, admitted: bool) -> Heard:
-        posteriors = None
-        if admitted:
-            posteriors = np.exp(self._step(chunk)) @ self._merge
-            if posteriors[:, BLANK].min() < 0.5:
-                self._gate.heard_phoneme(levels)
-        return Heard(start, start + self._chunk, levels, self._gate.floor, posteriors)
+    def _release(self, stride: int) -> Iterator[Heard]:
+        while self._admitted and len(self._waiting) >= stride:
+            taken = [self._waiting.popleft() for _ in range(stride)]
+            self._admitted = max(0, self._admitted - stride)
+            rows = np.exp(self._step(np.concatenate([chunk for _, chunk, _ in taken]))) @ self._merge
+            for (start, _, levels), posteriors in zip(taken, rows.reshape(stride, -1, BLANK + 1), strict=True):
+                if posteriors[:, BLANK].min() < 0.5:
+                    self._gate.heard_phoneme(levels)
+                yield Heard(start, start + self._chunk, levels, self._gate.floor, posteriors)
+        while not self._admitted and (len(self._waiting) - 1) * self._chunk >= PRE_ROLL:
+            start, _, levels = self._waiting.popleft()
+            yield Heard(start, start + self._chunk, levels, self._gate.floor, None)

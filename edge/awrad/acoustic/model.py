@@ -26,7 +26,7 @@ class AcousticModel(Protocol):
     """Samples from the start of a word until its first phoneme fires."""
 
     def stream(self) -> Callable[[Samples], LogProbs]:
-        """A fresh stream: call it with one chunk after another."""
+        """A fresh stream: call it with one chunk after another, or with two at a time."""
 
 
 def open_session(path: Path) -> onnxruntime.InferenceSession:
