@@ -7,17 +7,19 @@ from awrad.acoustic.sounds import Pause, SoundFinder
 from awrad.audio.samples import RATE
 from awrad.dhikr.counter import Counter
 from awrad.dhikr.phrases import Phrase
-from awrad.events import Event, Formula
+from awrad.dhikr.spotter import Spotter
+from awrad.events import Event
 from awrad.quran.anchor import Anchor
+from awrad.quran.flags import Flagger
 from awrad.quran.follower import Follower
 from awrad.quran.lexicon import Lexicon
-from awrad.search.beam import MEMORY, Search
+from awrad.search.beam import Search
 from awrad.search.evidence import Weigher
 from awrad.search.graph import Graph
 
 
 class Language:
-    """What can be said. It is slow to load, holds nothing about any stream, and serves them all."""
+    """What can be said. It holds nothing about any stream, and serves them all."""
 
     def __init__(self, lexicon: Lexicon, phrases: Sequence[Phrase]) -> None:
         self.lexicon, self.phrases = lexicon, phrases
@@ -26,14 +28,16 @@ class Language:
 
 
 class Interpreter:
-    def __init__(self, language: Language, delay: int) -> None:
+    def __init__(self, language: Language, delay: int, flags: bool = True) -> None:
         self._finder = SoundFinder()
-        self._search = Search(Graph(language.lexicon, language.wordings), language.weigher)
-        self._follower = Follower(self._search, language.anchor, delay)
-        self._counter = Counter(self._search, language.phrases)
+        self.search = Search(Graph(language.lexicon, language.wordings), language.weigher)
+        self.follower = Follower(self.search, language.anchor, delay)
+        self._flagger = Flagger(self.search) if flags else None
+        self._spotter = Spotter(self.search, language.phrases)
+        self._counter = Counter()
 
     def hear(self, heard: Heard, at: float) -> Iterator[Event]:
-        search, places = self._search, self._follower.places
+        search, places = self.search, self.follower.places
         before = (search.now, search.paused)
         for sound in self._finder.find(heard):
             if sound is Pause.BREATH:
@@ -41,33 +45,31 @@ class Interpreter:
             elif sound is Pause.SILENCE:
                 yield from self.settle(at)
             else:
-                phrases = self._counter.entries(sound.sample / RATE, places.expected == places.fatiha.stop)
+                phrases = self._spotter.entries(sound.sample / RATE, places.expected == places.fatiha.stop)
                 search.hear(sound, [*phrases, *places.entries()])
         if search.now != before[0]:
-            self._follower.look_around()
+            self.follower.look_around()
         if (search.now, search.paused) != before:
             yield from self._report(at)
 
     def settle(self, at: float) -> Iterator[Event]:
-        self._search.settle()
+        self.search.settle()
         yield from self._report(at)
-        yield from self._follower.stop(at)
+        yield from self.follower.stop(at)
 
     def _report(self, at: float) -> Iterator[Event]:
-        search, follower, counter = self._search, self._follower, self._counter
-        quran = []
-        for run in search.path(max(follower.settled, search.now - MEMORY)):
-            if run.end <= follower.settled:
-                continue
-            if run.marks[0].word < search.graph.lexicon.words:
-                quran.append(run)
-                continue
-            for event in counter.review(run, at):
-                if event == Formula(at, "basmala"):
-                    follower.basmala_said(run.end)
-                yield event
-        follower.explained = max(follower.explained, counter.explained)
-        for visit, verse in follower.confirm(quran, at):
-            yield from counter.withdraw(visit.start, visit.end, at)
-            yield verse
+        follower, counter = self.follower, self._counter
+        runs = self.search.path()
+        quran = [run for run in runs if run.marks[0].word < self.search.graph.lexicon.words]
+        for said, replaced in self._spotter.review(runs):
+            if said.phrase == "basmala":
+                follower.basmala_said(next(run for run in runs if run.start == said.start))
+            yield from counter.withdraw(replaced, at)
+            yield from counter.hear(said, at)
         yield from follower.show(quran, at)
+        for visit, verse in follower.confirm(quran, at):
+            yield from counter.withdraw(self._spotter.disown(visit.start, visit.end), at)
+            yield from counter.recited(verse.surah == 1, at)
+            yield verse
+        if self._flagger and quran and quran[-1].open and follower.is_locked(quran[-1]):
+            yield from self._flagger.review(quran[-2] if len(quran) > 1 else None, quran[-1], at)

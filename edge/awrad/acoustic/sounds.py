@@ -19,6 +19,8 @@ BREATH_S = 0.34  # of quiet: longer than the closure of a doubled stop
 LATE_SOUND_S = 0.16  # after a sound, the next may still be on its way
 STOP_S = 1.6  # without a sound after one that cannot be held, however loud the room
 SILENCE_S = 6.0  # of pause: the speaker has stopped, and is not just breathing
+CLEAR, MURKY = 0.9, 0.6  # mean posterior of the likeliest sound in a studio, and across a room
+CLARITY_SOUNDS = 8  # over which that mean is taken
 HOLDABLE = frozenset(map(SOUNDS.index, "aiumnwj"))
 
 
@@ -29,6 +31,8 @@ class Sound:
     best: int
     posterior: NDArray[np.float32]
     """Over the sounds, and the blank."""
+    murk: float
+    """From 0, when the model has lately been sure of what it heard, to 1 when it has been guessing."""
 
 
 class Pause(Enum):
@@ -39,7 +43,8 @@ class Pause(Enum):
 class SoundFinder:
     def __init__(self) -> None:
         self._running = BLANK  # the sound on which the last chunk ended
-        self._last = Sound(0, BLANK, np.zeros(0, np.float32))
+        self._last = Sound(0, BLANK, np.zeros(0, np.float32), 0)
+        self._clarity = (CLEAR + MURKY) / 2
         self._voice_db = -np.inf
         self._loud_until = self._paused_at = 0
         self._pause: Pause | None = Pause.SILENCE
@@ -77,7 +82,9 @@ class SoundFinder:
         self._running = running
         step = (heard.end - heard.start) // len(bests)
         for frame in peaks:
-            yield Sound(heard.start + frame * step, bests[frame], posteriors[frame])
+            self._clarity += (posteriors.item(frame, bests[frame]) - self._clarity) / CLARITY_SOUNDS
+            murk = min(1.0, max(0.0, (CLEAR - self._clarity) / (CLEAR - MURKY)))
+            yield Sound(heard.start + frame * step, bests[frame], posteriors[frame], murk)
 
     def _pauses(self, now: int, loud: list[int]) -> Iterator[Pause]:
         if self._pause is None:

@@ -15,7 +15,7 @@ AND = spell("wa")  # as in "subhanallah, wal-hamdulillah, wallahu akbar"
 class Phrase:
     id: str
     kind: str
-    """`dhikr` or `formula`."""
+    """`dhikr`, `formula` or `other`."""
     texts: tuple[str, ...]
 
     def wordings(self) -> list[Wording]:

@@ -12,6 +12,7 @@ AFTER_BASMALA = 4.5  # for the start of any surah
 # Around the last word shown.
 RESUME = 2.0
 NEAR_VERSE, NEAR_WORD = 4.0, 5.0  # and the logarithm of the distance
+NEARBY = 7.0  # a cost below this is a step from the last word shown, not a new place
 SKIP = 2.0  # more, for going forward: people repeat more often than they skip
 WORDS_BACK, WORDS_AHEAD, VERSES_AROUND = 5, 3, 2  # tried on every sound; the anchor finds the rest
 

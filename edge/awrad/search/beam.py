@@ -13,7 +13,7 @@ from operator import itemgetter
 from awrad.acoustic.phonemes import BLANK
 from awrad.acoustic.sounds import Sound
 from awrad.search.evidence import Weigher
-from awrad.search.graph import TRAILING_OFF, Arc, Graph, Node
+from awrad.search.graph import TRAILING_OFF, Graph, Node
 from awrad.search.trace import LEFT, Mark, Run, runs
 
 BEAM = 11.0  # a reading this far behind the best is dropped
@@ -22,6 +22,8 @@ ECHO = 2.0  # one sound of the text heard twice
 PAUSE_IN_WORD = 4.5
 DIGRESS = 2.0  # other speech straight after the text, with no pause
 INTERJECT = 2.0  # the text straight after other speech, with no pause
+MISSED_CLEAR, MISSED_MURKY = 1.3, 0.8  # scale on the costs of the graph: murky speech loses more sounds
+AGAIN = 1.0  # a phrase straight after itself
 PLAUSIBLE = -1.0  # a run does not begin on a sound that scores less
 MEMORY = 256  # sounds for which readings and what was heard are kept
 
@@ -45,6 +47,9 @@ class Step:
     """The best reading that was free to enter the text here."""
     best: float
     """The best score before it."""
+    strictness: float
+    clutter: int
+    """Sounds of unrecognised speech just before it."""
 
 
 class Search:
@@ -59,9 +64,15 @@ class Search:
         self.readings: Readings = {}
         self._outside: Reading = (0.0, Mark(LEFT, 0, 0.0, None, (LEFT, 0, 0.0)))
         self.best = 0.0
+        self.recognised = 0
+        """The sound up to which speech has been reported as something, or has ended in silence."""
 
     def step(self, at: int) -> Step:
-        return self.steps[at - self.now]
+        """The oldest one kept stands for any before it."""
+        return self.steps[max(at - self.now, -len(self.steps))]
+
+    def paused_before(self, at: int) -> bool:
+        return self.paused if at == self.now else self.step(at).paused
 
     def sounds(self, start: int, end: int) -> bytes:
         offset = len(self.heard) - self.now
@@ -71,14 +82,18 @@ class Search:
         scores = self._weigher.weigh(sound, self.heard)
         left, (score, mark) = self._leaving(), self._outside
         free = max(left, (score - (0 if self.paused else INTERJECT), mark), key=itemgetter(0))
-        step = Step(sound.sample, scores, max(scores), self.paused, free, self.best)
+        strictness = MISSED_CLEAR + sound.murk * (MISSED_MURKY - MISSED_CLEAR)
+        step = Step(
+            sound.sample, scores, max(scores), self.paused, free, self.best, strictness, self.now - self.recognised
+        )
         self.steps.append(step)
         self.heard.append(sound.best)
         del self.heard[: -MEMORY - 2]
         if left[0] - DIGRESS > score:
             self._outside = (left[0] - DIGRESS, left[1])
-        self.readings = self._advance(self.readings, step, self.now, entries, self.best - BEAM)
-        self.now, self.paused = self.now + 1, False
+        after = self._advance(self.readings, step, self.now, entries, self.best - BEAM)
+        self._repeat(after, step)
+        self.readings, self.now, self.paused = after, self.now + 1, False
         self._prune()
 
     def pause(self) -> None:
@@ -90,7 +105,7 @@ class Search:
     def settle(self) -> None:
         """The speaker has stopped: only the best complete reading stands."""
         self.pause()
-        self.readings, self.best = {}, self._outside[0]
+        self.readings, self.best, self.recognised = {}, self._outside[0], self.now
 
     def realign(self, start: int, entries_at: Callable[[int], Entries]) -> None:
         """Aligns the sounds from `start` again, with entries that were not tried at the time."""
@@ -108,12 +123,14 @@ class Search:
             self._outside = max(self._outside, self._leaving(), key=itemgetter(0))
         self._prune()
 
-    def path(self, since: int) -> list[Run]:
+    def path(self) -> list[Run]:
         """The best reading."""
         node, (score, mark) = max(self._contenders(0), key=lambda item: item[1][0])
-        found = runs(mark, self.now, score, node is None or not node.unsaid, max(since, self.now - MEMORY))
-        if since <= self.now - MEMORY and found:
-            found[0].marks[0].before = None  # or memory would grow with the recitation
+        found = runs(mark, self.now, score, node is None or not node.unsaid, self.now - MEMORY)
+        oldest = mark
+        while oldest.before and oldest.at > self.now - MEMORY:
+            oldest = oldest.before
+        oldest.before = None  # or memory would grow with the recitation
         return found
 
     def agreed(self, margin: float, since: int, holds: Callable[[list[Run]], bool]) -> bool:
@@ -135,30 +152,37 @@ class Search:
         return best, Mark(LEFT, self.now, best, last, last.entry)
 
     def _advance(self, readings: Readings, step: Step, at: int, entries: Entries, floor: float) -> Readings:
-        scores, spurious = step.scores, step.scores[BLANK]
+        scores, spurious, strictness = step.scores, step.scores[BLANK], step.strictness
         after: Readings = {}
         for node, (score, mark) in readings.items():
             total = score + max(spurious, scores[node.sound] - ECHO)
             if total > floor and (node not in after or total > after[node][0]):
                 after[node] = (total, mark)
             for target, sound, cost in node.arcs or self.graph.arcs(node):
-                total = score + scores[sound] - cost
+                total = score + scores[sound] - cost * strictness
                 if total > floor and (target not in after or total > after[target][0]):
                     word = target.word.number
                     after[target] = (total, mark if word == mark.word else Mark(word, at, score, mark, mark.entry))
-        score, mark = step.free
+        self._enter(after, step, at, step.free, entries, floor)
+        return after
+
+    def _enter(self, after: Readings, step: Step, at: int, free: Reading, entries: Entries, floor: float) -> None:
+        (score, mark), scores = free, step.scores
         for word, entry_cost in entries:
             if score - entry_cost + step.gain > floor:
-                arcs: list[Arc] = self.graph.entrances(word)
-                for target, sound, cost in arcs:
-                    total = score - entry_cost + scores[sound] - cost
-                    if (
-                        scores[sound] > PLAUSIBLE
-                        and total > floor
-                        and (target not in after or total > after[target][0])
-                    ):
-                        after[target] = (total, Mark(target.word.number, at, score, mark, (word, at, score)))
-        return after
+                for target, sound, cost in self.graph.entrances(word):
+                    if scores[sound] > PLAUSIBLE:
+                        total = score - entry_cost + scores[sound] - cost * step.strictness
+                        if total > floor and (target not in after or total > after[target][0]):
+                            after[target] = (total, Mark(target.word.number, at, score, mark, (word, at, score)))
+
+    def _repeat(self, after: Readings, step: Step) -> None:
+        """A phrase is likely to come again, so a chain of faint ones can win where no single one would."""
+        ended = [(score - node.unsaid, mark) for node, (score, mark) in self.readings.items() if node.word.ends_phrase]
+        if ended:
+            score, mark = max(ended, key=itemgetter(0))
+            left = (score, Mark(LEFT, self.now, score, mark, mark.entry))
+            self._enter(after, step, self.now, left, [(mark.entry[0], AGAIN)], self.best - BEAM)
 
     def _prune(self) -> None:
         self.best = max([self._outside[0], *(score for score, _ in self.readings.values())])

@@ -34,10 +34,11 @@ Arc = tuple["Node", int, float]
 
 
 class Word:
-    __slots__ = ("end", "leave", "next", "nodes", "number", "pause", "run_on", "spellings")
+    __slots__ = ("end", "ends_phrase", "leave", "nodes", "number", "pause", "run_on", "spellings")
 
     def __init__(self, number: int, spellings: Spellings, run_on: float | None, pause: float, leave: float) -> None:
         self.number, self.spellings, self.run_on, self.pause, self.leave = number, spellings, run_on, pause, leave
+        self.ends_phrase = False
         self.nodes: dict[bytes, Node] = {}
         self.end = Node(self, None)
         """After the word and a pause."""
@@ -133,7 +134,9 @@ class Graph:
     def _phrase_word(self, number: int) -> Word:
         wording, index = self._phrase_words[number - self.lexicon.words]
         if index == len(wording.words) - 1:
-            return Word(number, wording.words[index], None, 0, 0)
+            last = Word(number, wording.words[index], None, 0, 0)
+            last.ends_phrase = True
+            return last
         return Word(number, wording.words[index], 0, PAUSE_IN_PHRASE, LEAVE_PHRASE)
 
     def _forget(self) -> None:

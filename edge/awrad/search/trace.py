@@ -19,6 +19,10 @@ class Mark:
     """`word`, `at` and `score` where this unbroken run of words began."""
 
 
+Span = tuple[Mark, int]
+"""A word, and the sound at which it ended."""
+
+
 @dataclass(slots=True)
 class Run:
     """Words said one after another, as the text has them."""
@@ -35,6 +39,10 @@ class Run:
     @property
     def start(self) -> int:
         return self.marks[0].entry[1]
+
+    @property
+    def spans(self) -> list[Span]:
+        return list(zip(self.marks, [*(mark.at for mark in self.marks[1:]), self.end], strict=True))
 
     @property
     def evidence(self) -> float:

@@ -1,0 +1,138 @@
+"""Picks out the phrases in the search's best reading once the evidence for them is enough.
+
+Costs, evidence and margins are in nats.
+"""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from awrad.audio.samples import RATE
+from awrad.dhikr.phrases import Phrase
+from awrad.search.beam import Entries, Search
+from awrad.search.trace import Run
+
+# Costs of beginning a phrase.
+COLD = 6.0
+IN_TASBEEH = 4.0  # another phrase was just counted
+RECOUNT = 1.5  # this phrase was just counted
+RARE = {"amin": 11.0, "sadaqa": 8.0}  # short, or close to common speech
+AFTER_FATIHA = 2.0  # for amin
+TASBEEH_S = 12.0  # since the last count
+# Evidence needed.
+ALONE = 3.0  # between two pauses
+RUN_INTO = 7.0  # more, until a pause follows it
+CLUTTER, MAX_CLUTTER = 1.0, 9.0  # more, for each sound of other speech just before it
+REPEATED = 3.0  # in tasbeeh
+CHAIN_GAP = 6  # sounds between sayings of a phrase whose evidence adds up
+MARGIN = 2.5  # over every reading without the phrase
+WITHDRAWAL_MARGIN = 5.0  # the same, when it replaces one already reported
+REMEMBERED = 64  # phrases: more than fit in the search's memory
+
+
+@dataclass(frozen=True, slots=True)
+class Said:
+    phrase: str
+    kind: str
+    start: int
+    end: int
+    """In sounds."""
+    start_s: float
+    end_s: float
+
+    def overlaps(self, start: int, end: int) -> bool:
+        """For more than half of the shorter of the two."""
+        return 2 * (min(self.end, end) - max(self.start, start)) > min(self.end - self.start, end - start)
+
+
+class Spotter:
+    def __init__(self, search: Search, phrases: Sequence[Phrase]) -> None:
+        self._search = search
+        self._kinds = {phrase.id: phrase.kind for phrase in phrases}
+        self._reported: deque[Said] = deque(maxlen=REMEMBERED)
+        self._last: Said | None = None  # of the dhikr
+        self._entries: dict[tuple[str | None, bool], Entries] = {}
+
+    def entries(self, at: float, after_fatiha: bool) -> Entries:
+        last = self._counting(at)
+
+        def cost(phrase: str) -> float:
+            if self._kinds[phrase] == "dhikr":
+                return RECOUNT if phrase == last else IN_TASBEEH if last else COLD
+            return AFTER_FATIHA if after_fatiha and phrase == "amin" else RARE.get(phrase, COLD)
+
+        if (last, after_fatiha) not in self._entries:
+            self._entries[last, after_fatiha] = [(word, cost(id)) for word, id in self._search.graph.openings.items()]
+        return self._entries[last, after_fatiha]
+
+    def review(self, runs: list[Run]) -> Iterator[tuple[Said, list[Said]]]:
+        """Each phrase that is now certain, with any reported before that turn out to be part of it."""
+        search = self._search
+        found = [(said, run) for run in runs if (said := self._said(run))]
+        for index, (said, run) in enumerate(found):
+            rivals = self._overlapping(said.start, said.end)
+            if any(rival.phrase == said.phrase for rival in rivals):
+                continue
+            if said.kind != "other" or run.evidence > ALONE + RUN_INTO:
+                evidence = run.evidence + _support(found[index:]) + _support(found[index::-1])
+                margin = WITHDRAWAL_MARGIN if any(rival.kind == "dhikr" for rival in rivals) else MARGIN
+                if evidence >= self._needs(said, run) and self._is_agreed(said, margin):
+                    replaced = self.disown(said.start, said.end)
+                    self._reported.append(said)
+                    if said.kind != "other":
+                        search.recognised = max(search.recognised, said.end)
+                    if said.kind == "dhikr":
+                        self._last = said
+                    yield said, replaced
+
+    def disown(self, start: int, end: int) -> list[Said]:
+        """Those sounds have turned out to be part of something longer."""
+        replaced = self._overlapping(start, end)
+        for said in replaced:
+            self._reported.remove(said)
+        if self._last in replaced:
+            self._last = None
+        return replaced
+
+    def _counting(self, at: float) -> str | None:
+        return (
+            self._last.phrase
+            if self._last and 0 <= at - self._last.start_s and at - self._last.end_s < TASBEEH_S
+            else None
+        )
+
+    def _said(self, run: Run) -> Said | None:
+        search = self._search
+        if not run.finished or (phrase := search.graph.phrase_ended_by(run.marks[-1].word)) is None:
+            return None
+        start_s, end_s = (search.step(at).sample / RATE for at in (run.start, run.end - 1))
+        return Said(phrase, self._kinds[phrase], run.start, run.end, start_s, end_s)
+
+    def _needs(self, said: Said, run: Run) -> float:
+        if said.kind == "dhikr" and self._counting(said.start_s):
+            return REPEATED
+        clutter = min(MAX_CLUTTER, CLUTTER * self._search.step(run.start).clutter)
+        return ALONE + clutter + RUN_INTO * (not self._search.paused_before(run.end))
+
+    def _is_agreed(self, said: Said, margin: float) -> bool:
+        ended_by = self._search.graph.phrase_ended_by
+
+        def has(runs: list[Run]) -> bool:
+            return any(
+                ended_by(run.marks[-1].word) == said.phrase and said.overlaps(run.start, run.end) for run in runs
+            )
+
+        return self._search.agreed(margin, said.start, has)
+
+    def _overlapping(self, start: int, end: int) -> list[Said]:
+        return [said for said in self._reported if said.end > start and said.overlaps(start, end)]
+
+
+def _support(found: list[tuple[Said, Run]]) -> float:
+    """The evidence of the repetitions that adjoin the first of these."""
+    total, (near, _) = 0.0, found[0]
+    for said, run in found[1:]:
+        if said.phrase != near.phrase or max(said.start - near.end, near.start - said.end) > CHAIN_GAP:
+            break
+        total, near = total + run.evidence, said
+    return total if found[0][1].evidence > -COLD / 2 else 0

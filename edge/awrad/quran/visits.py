@@ -1,0 +1,59 @@
+"""Groups the words of a reading into recitals of verses, and says how clearly they were heard."""
+
+from dataclasses import dataclass
+from itertools import groupby
+
+from rapidfuzz.distance import Levenshtein
+
+from awrad.quran.lexicon import Lexicon
+from awrad.search.beam import Search
+from awrad.search.trace import Run, Span
+
+
+@dataclass(slots=True)
+class Visit:
+    """The words heard of one verse in one recital of it, through any breaths and restarts."""
+
+    verse: int
+    words: range
+    spans: list[Span]
+    runs: list[Run]
+    finished: bool = False
+
+    @property
+    def start(self) -> int:
+        return self.spans[0][0].at
+
+    @property
+    def end(self) -> int:
+        return self.spans[-1][1]
+
+    def goes_on_with(self, word: int) -> bool:
+        """Only going back to the first word after reaching the last begins another recital."""
+        return word in self.words and not (self.finished and word == self.words.start)
+
+
+def visits(runs: list[Run], lexicon: Lexicon) -> list[Visit]:
+    found: list[Visit] = []
+    for run in runs:
+        for verse, group in groupby(run.spans, lambda span: lexicon.verse_of(span[0].word)):
+            spans = list(group)
+            if not found or not found[-1].goes_on_with(spans[0][0].word):
+                found.append(Visit(verse, lexicon.words_of(verse), [], []))
+            visit, last = found[-1], spans[-1][0]
+            visit.spans += spans
+            visit.runs.append(run)
+            visit.finished |= last.word == visit.words[-1] and (last is not run.marks[-1] or run.finished)
+    return found
+
+
+def clarity(spans: list[Span], search: Search) -> float:
+    """1 less the normalised edit distance between what was heard and these words."""
+    errors = length = 0
+    for mark, end in spans:
+        heard = search.sounds(mark.at, end)
+        cut = len(heard) if end == search.now and not search.paused else None  # the word is still being said
+        ways = [way[:cut] for way in search.graph.word(mark.word).spellings]
+        errors += min(Levenshtein.distance(heard, way) for way in ways)
+        length += max(len(heard), min(map(len, ways)))
+    return round(1 - errors / max(1, length), 2)
