@@ -27,6 +27,7 @@ class Heard:
     """The room's level in dBFS."""
     posteriors: NDArray[np.float32] | None
     """A row for each frame, and a column for each sound and the blank. None while the model rests."""
+    samples: Samples
 
 
 class Hearing:
@@ -64,10 +65,10 @@ class Hearing:
             taken = [self._waiting.popleft() for _ in range(stride)]
             self._admitted = max(0, self._admitted - stride)
             rows = np.exp(self._step(np.concatenate([chunk for _, chunk, _ in taken]))) @ self._merge
-            for (start, _, levels), posteriors in zip(taken, rows.reshape(stride, -1, BLANK + 1), strict=True):
+            for (start, chunk, levels), posteriors in zip(taken, rows.reshape(stride, -1, BLANK + 1), strict=True):
                 if posteriors[:, BLANK].min() < 0.5:
                     self._gate.heard_phoneme(levels)
-                yield Heard(start, start + self._chunk, levels, self._gate.floor, posteriors)
+                yield Heard(start, start + self._chunk, levels, self._gate.floor, posteriors, chunk)
         while not self._admitted and (len(self._waiting) - 1) * self._chunk >= PRE_ROLL:
-            start, _, levels = self._waiting.popleft()
-            yield Heard(start, start + self._chunk, levels, self._gate.floor, None)
+            start, chunk, levels = self._waiting.popleft()
+            yield Heard(start, start + self._chunk, levels, self._gate.floor, None, chunk)

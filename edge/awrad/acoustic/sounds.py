@@ -35,6 +35,11 @@ class Sound:
     """From 0, when the model has lately been sure of what it heard, to 1 when it has been guessing."""
 
 
+def by_murk(ends: tuple[float, float], murk: float) -> float:
+    """A value between that for clear speech and that for murky speech."""
+    return ends[0] + murk * (ends[1] - ends[0])
+
+
 class Pause(Enum):
     BREATH = 1
     SILENCE = 2

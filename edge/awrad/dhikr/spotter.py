@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from awrad.acoustic.sounds import by_murk
 from awrad.audio.samples import RATE
 from awrad.dhikr.phrases import Phrase
 from awrad.search.beam import Entries, Search
@@ -25,8 +26,12 @@ RUN_INTO = 7.0  # more, until a pause follows it
 CLUTTER, MAX_CLUTTER = 1.0, 9.0  # more, for each sound of other speech just before it
 REPEATED = 3.0  # in tasbeeh
 CHAIN_GAP = 6  # sounds between sayings of a phrase whose evidence adds up
+FAINT_REPEAT = 4.0  # a near miss repeated is still a near miss, so only evidence above this adds up
 MARGIN = 2.5  # over every reading without the phrase
 WITHDRAWAL_MARGIN = 5.0  # the same, when it replaces one already reported
+# Other words, said again and again, can beat other speech without being the phrase. In clear and in murky speech:
+FIT = (0.45, 0.0)  # least share of the evidence that a perfect match would have
+LAST_WORD = (1.0, -2.0)  # least evidence for its last word
 REMEMBERED = 64  # phrases: more than fit in the search's memory
 
 
@@ -76,7 +81,7 @@ class Spotter:
             if said.kind != "other" or run.evidence > ALONE + RUN_INTO:
                 evidence = run.evidence + _support(found[index:]) + _support(found[index::-1])
                 margin = WITHDRAWAL_MARGIN if any(rival.kind == "dhikr" for rival in rivals) else MARGIN
-                if evidence >= self._needs(said, run) and self._is_agreed(said, margin):
+                if evidence >= self._needs(said, run) and self._fits(run) and self._is_agreed(said, margin):
                     replaced = self.disown(said.start, said.end)
                     self._reported.append(said)
                     if said.kind != "other":
@@ -114,6 +119,12 @@ class Spotter:
         clutter = min(MAX_CLUTTER, CLUTTER * self._search.step(run.start).clutter)
         return ALONE + clutter + RUN_INTO * (not self._search.paused_before(run.end))
 
+    def _fits(self, run: Run) -> bool:
+        steps = [self._search.step(at) for at in range(run.start, run.end)]
+        murk = sum(step.murk for step in steps) / len(steps)
+        perfect, last_word = sum(step.gain for step in steps), run.score - run.marks[-1].score
+        return run.evidence >= by_murk(FIT, murk) * perfect and last_word >= by_murk(LAST_WORD, murk)
+
     def _is_agreed(self, said: Said, margin: float) -> bool:
         ended_by = self._search.graph.phrase_ended_by
 
@@ -134,5 +145,5 @@ def _support(found: list[tuple[Said, Run]]) -> float:
     for said, run in found[1:]:
         if said.phrase != near.phrase or max(said.start - near.end, near.start - said.end) > CHAIN_GAP:
             break
-        total, near = total + run.evidence, said
+        total, near = total + max(0, run.evidence - FAINT_REPEAT), said
     return total if found[0][1].evidence > -COLD / 2 else 0

@@ -11,7 +11,7 @@ from heapq import nlargest
 from operator import itemgetter
 
 from awrad.acoustic.phonemes import BLANK
-from awrad.acoustic.sounds import Sound
+from awrad.acoustic.sounds import Sound, by_murk
 from awrad.search.evidence import Weigher
 from awrad.search.graph import TRAILING_OFF, Graph, Node
 from awrad.search.trace import LEFT, Mark, Run, runs
@@ -22,7 +22,7 @@ ECHO = 2.0  # one sound of the text heard twice
 PAUSE_IN_WORD = 4.5
 DIGRESS = 2.0  # other speech straight after the text, with no pause
 INTERJECT = 2.0  # the text straight after other speech, with no pause
-MISSED_CLEAR, MISSED_MURKY = 1.3, 0.8  # scale on the costs of the graph: murky speech loses more sounds
+STRICTNESS = (1.3, 0.8)  # scale on the graph's costs in clear and in murky speech, which loses more sounds
 AGAIN = 1.0  # a phrase straight after itself
 PLAUSIBLE = -1.0  # a run does not begin on a sound that scores less
 MEMORY = 256  # sounds for which readings and what was heard are kept
@@ -47,7 +47,7 @@ class Step:
     """The best reading that was free to enter the text here."""
     best: float
     """The best score before it."""
-    strictness: float
+    murk: float
     clutter: int
     """Sounds of unrecognised speech just before it."""
 
@@ -82,9 +82,8 @@ class Search:
         scores = self._weigher.weigh(sound, self.heard)
         left, (score, mark) = self._leaving(), self._outside
         free = max(left, (score - (0 if self.paused else INTERJECT), mark), key=itemgetter(0))
-        strictness = MISSED_CLEAR + sound.murk * (MISSED_MURKY - MISSED_CLEAR)
         step = Step(
-            sound.sample, scores, max(scores), self.paused, free, self.best, strictness, self.now - self.recognised
+            sound.sample, scores, max(scores), self.paused, free, self.best, sound.murk, self.now - self.recognised
         )
         self.steps.append(step)
         self.heard.append(sound.best)
@@ -152,7 +151,7 @@ class Search:
         return best, Mark(LEFT, self.now, best, last, last.entry)
 
     def _advance(self, readings: Readings, step: Step, at: int, entries: Entries, floor: float) -> Readings:
-        scores, spurious, strictness = step.scores, step.scores[BLANK], step.strictness
+        scores, spurious, strictness = step.scores, step.scores[BLANK], by_murk(STRICTNESS, step.murk)
         after: Readings = {}
         for node, (score, mark) in readings.items():
             total = score + max(spurious, scores[node.sound] - ECHO)
@@ -167,12 +166,12 @@ class Search:
         return after
 
     def _enter(self, after: Readings, step: Step, at: int, free: Reading, entries: Entries, floor: float) -> None:
-        (score, mark), scores = free, step.scores
+        (score, mark), scores, strictness = free, step.scores, by_murk(STRICTNESS, step.murk)
         for word, entry_cost in entries:
             if score - entry_cost + step.gain > floor:
                 for target, sound, cost in self.graph.entrances(word):
                     if scores[sound] > PLAUSIBLE:
-                        total = score - entry_cost + scores[sound] - cost * step.strictness
+                        total = score - entry_cost + scores[sound] - cost * strictness
                         if total > floor and (target not in after or total > after[target][0]):
                             after[target] = (total, Mark(target.word.number, at, score, mark, (word, at, score)))
 
