@@ -3,11 +3,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import Mosquitto
 
 from awrad import shipped
 from awrad.audio import files
 from awrad.pipeline import Models
+from support import Mosquitto
 
 
 @pytest.fixture(autouse=True)

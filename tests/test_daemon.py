@@ -5,6 +5,8 @@ import subprocess
 import numpy as np
 import pytest
 import soxr
+
+from awrad.link.broker import free_port
 from support import (
     DEMO_COUNTS,
     DEMO_VERSES,
@@ -17,8 +19,6 @@ from support import (
     wait_for,
     write,
 )
-
-from awrad.link.broker import free_port
 
 
 @pytest.fixture

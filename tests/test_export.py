@@ -3,13 +3,13 @@ import sys
 
 import numpy as np
 import pytest
-from support import AWRAD, DEMO_COUNTS, DEMO_VERSES, assert_refused, counts, replay, verses
 
 from awrad import shipped
 from awrad.acoustic.model import StreamingModel
 from awrad.audio import files
 from awrad.errors import AwradError
 from awrad.pipeline import Models
+from support import AWRAD, DEMO_COUNTS, DEMO_VERSES, assert_refused, counts, replay, verses
 
 pytestmark = pytest.mark.export
 

@@ -2,10 +2,10 @@ import json
 
 import numpy as np
 import pytest
-from support import assert_refused, awrad, counts, replay, write
 
 from awrad.audio import files
 from awrad.errors import AwradError
+from support import assert_refused, awrad, counts, replay, write
 
 FORMATS = [
     ("wav", "pcm_s16le", 44100),

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from support import DEMO_COUNTS, DEMO_VERSES, counts, replay, verses
 
 from awrad.acoustic.hearing import Hearing
 from awrad.audio.samples import RATE
 from awrad.events import Word
 from awrad.pipeline import Pipeline
+from support import DEMO_COUNTS, DEMO_VERSES, counts, replay, verses
 
 
 @pytest.fixture(scope="module")

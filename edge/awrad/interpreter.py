@@ -33,19 +33,24 @@ class Interpreter:
         self.search = Search(Graph(language.lexicon, language.wordings), language.weigher)
         self.follower = Follower(self.search, language.anchor, delay)
         self._flagger = Flagger(self.search) if flags else None
-        self._spotter = Spotter(self.search, language.phrases)
+        self.spotter = Spotter(self.search, language.phrases)
         self._counter = Counter()
+
+    def expect(self, verse: int, word: int = 0) -> None:
+        """The reciter will probably begin at this word of this verse. It is a hint, and proves nothing."""
+        self.follower.places.move_to(self.search.graph.lexicon.words_of(verse)[word])
 
     def hear(self, heard: Heard, at: float) -> Iterator[Event]:
         search, places = self.search, self.follower.places
         before = (search.now, search.paused)
         for sound in self._finder.find(heard):
             if sound is Pause.BREATH:
-                search.pause()
-            elif sound is Pause.SILENCE:
-                yield from self.settle(at)
+                search.pause(self._finder.voice_end)
+            elif isinstance(sound, Pause):
+                if sound is Pause.ABSENCE or not self.follower.is_torn():
+                    yield from self.settle(at)
             else:
-                phrases = self._spotter.entries(sound.sample / RATE, places.expected == places.fatiha.stop)
+                phrases = self.spotter.entries(sound.sample / RATE, places.expected == places.fatiha.stop)
                 search.hear(sound, [*phrases, *places.entries()])
         if search.now != before[0]:
             self.follower.look_around()
@@ -61,14 +66,14 @@ class Interpreter:
         follower, counter = self.follower, self._counter
         runs = self.search.path()
         quran = [run for run in runs if run.marks[0].word < self.search.graph.lexicon.words]
-        for said, replaced in self._spotter.review(runs):
+        for said, replaced in self.spotter.review(runs):
             if said.phrase == "basmala":
                 follower.basmala_said(next(run for run in runs if run.start == said.start))
             yield from counter.withdraw(replaced, at)
             yield from counter.hear(said, at)
         yield from follower.show(quran, at)
         for visit, verse in follower.confirm(quran, at):
-            yield from counter.withdraw(self._spotter.disown(visit.start, visit.end), at)
+            yield from counter.withdraw(self.spotter.disown(visit.start, visit.end), at)
             yield from counter.recited(verse.surah == 1, at)
             yield verse
         if self._flagger and quran and quran[-1].open and follower.is_locked(quran[-1]):

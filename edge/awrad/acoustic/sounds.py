@@ -18,7 +18,6 @@ VOICE_DECAY_DB_S = 3.0  # how fast the remembered level of the voice sinks
 BREATH_S = 0.34  # of quiet: longer than the closure of a doubled stop
 LATE_SOUND_S = 0.16  # after a sound, the next may still be on its way
 STOP_S = 1.6  # without a sound after one that cannot be held, however loud the room
-SILENCE_S = 6.0  # of pause: the speaker has stopped, and is not just breathing
 CLEAR, MURKY = 0.9, 0.6  # mean posterior of the likeliest sound in a studio, and across a room
 CLARITY_SOUNDS = 8  # over which that mean is taken
 HOLDABLE = frozenset(map(SOUNDS.index, "aiumnwj"))
@@ -41,8 +40,14 @@ def by_murk(ends: tuple[float, float], murk: float) -> float:
 
 
 class Pause(Enum):
-    BREATH = 1
-    SILENCE = 2
+    """Each lasts at least so many seconds longer than a breath."""
+
+    BREATH = 0.0
+    SILENCE = 6.0  # the speaker has stopped
+    ABSENCE = 45.0  # and is not just trying to remember how the verse goes on
+
+
+LONGER = {Pause.BREATH: Pause.SILENCE, Pause.SILENCE: Pause.ABSENCE}
 
 
 class SoundFinder:
@@ -52,7 +57,13 @@ class SoundFinder:
         self._clarity = (CLEAR + MURKY) / 2
         self._voice_db = -np.inf
         self._loud_until = self._paused_at = 0
-        self._pause: Pause | None = Pause.SILENCE
+        self._pause: Pause | None = Pause.ABSENCE
+        self.voice_end = 0
+        """The sample at which the voice died away before the latest pause."""
+
+    @property
+    def silent(self) -> bool:
+        return self._pause in (Pause.SILENCE, Pause.ABSENCE)
 
     def find(self, heard: Heard) -> Iterator[Sound | Pause]:
         levels: list[float] = heard.levels.tolist()
@@ -94,12 +105,14 @@ class SoundFinder:
     def _pauses(self, now: int, loud: list[int]) -> Iterator[Pause]:
         if self._pause is None:
             gap = (now - self._last.sample) / RATE
-            quiet = (now - max((end for end in loud if end <= now), default=self._loud_until)) / RATE
+            loud_until = max((end for end in loud if end <= now), default=self._loud_until)
+            quiet = (now - loud_until) / RATE
             if gap >= (MADD_S if self._last.best in HOLDABLE else STOP_S) or (
                 gap >= LATE_SOUND_S and quiet >= BREATH_S
             ):
                 self._pause, self._paused_at = Pause.BREATH, now
+                self.voice_end = loud_until if quiet >= BREATH_S else self._last.sample
                 yield Pause.BREATH
-        elif self._pause is Pause.BREATH and now - self._paused_at >= SILENCE_S * RATE:
-            self._pause = Pause.SILENCE
-            yield Pause.SILENCE
+        elif (longer := LONGER.get(self._pause)) and now - self._paused_at >= longer.value * RATE:
+            self._pause = longer
+            yield longer

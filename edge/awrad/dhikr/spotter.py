@@ -32,6 +32,7 @@ WITHDRAWAL_MARGIN = 5.0  # the same, when it replaces one already reported
 # Other words, said again and again, can beat other speech without being the phrase. In clear and in murky speech:
 FIT = (0.45, 0.0)  # least share of the evidence that a perfect match would have
 LAST_WORD = (1.0, -2.0)  # least evidence for its last word
+LONG_PHRASE = 30.0  # a quarter of any evidence above this stands in for the last word's
 REMEMBERED = 64  # phrases: more than fit in the search's memory
 
 
@@ -90,6 +91,11 @@ class Spotter:
                         self._last = said
                     yield said, replaced
 
+    def reported(self, run: Run) -> str | None:
+        """The phrase that this run was reported as."""
+        phrase = self._search.graph.phrase_ended_by(run.marks[-1].word)
+        return phrase if any(said.phrase == phrase for said in self._overlapping(run.start, run.end)) else None
+
     def disown(self, start: int, end: int) -> list[Said]:
         """Those sounds have turned out to be part of something longer."""
         replaced = self._overlapping(start, end)
@@ -102,7 +108,7 @@ class Spotter:
     def _counting(self, at: float) -> str | None:
         return (
             self._last.phrase
-            if self._last and 0 <= at - self._last.start_s and at - self._last.end_s < TASBEEH_S
+            if self._last and at - self._last.start_s >= 0 and at - self._last.end_s < TASBEEH_S
             else None
         )
 
@@ -123,6 +129,7 @@ class Spotter:
         steps = [self._search.step(at) for at in range(run.start, run.end)]
         murk = sum(step.murk for step in steps) / len(steps)
         perfect, last_word = sum(step.gain for step in steps), run.score - run.marks[-1].score
+        last_word += max(0, run.evidence - LONG_PHRASE) / 4
         return run.evidence >= by_murk(FIT, murk) * perfect and last_word >= by_murk(LAST_WORD, murk)
 
     def _is_agreed(self, said: Said, margin: float) -> bool:

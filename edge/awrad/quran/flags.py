@@ -12,7 +12,7 @@ from os.path import commonprefix
 from awrad.audio.samples import RATE
 from awrad.events import Flag
 from awrad.quran.visits import clarity
-from awrad.search.beam import Search
+from awrad.search.beam import MEMORY, Search
 from awrad.search.trace import Run
 
 EVIDENCE = 14.0  # nats, for the run after the jump
@@ -51,8 +51,10 @@ class Flagger:
         if self._search.agreed(MARGIN, before.end, lands):
             self._judged = run.start
             if kind := self._judge(before, run):
-                word = entered if kind == "repeat" else left + 1
-                to = str(self._lexicon.ref(self._lexicon.verse_of(run.marks[-1].word))) if kind == "slip" else None
+                word, to = entered if kind == "repeat" else left + 1, None
+                if kind == "slip":
+                    word, other = self._parting(word, entered)
+                    to = str(self._lexicon.ref(self._lexicon.verse_of(other)))
                 flag = Flag(at, kind, *self._lexicon.locate(word), to)
                 if kind != "repeat":
                     self._standing.append((word, run.start, flag))
@@ -98,11 +100,15 @@ class Flagger:
         ahead = commonprefix([reading[offset : offset + ALIKE_SOUNDS] for offset in offsets])
         return len(behind) + len(ahead) >= ALIKE_SOUNDS
 
+    def _parting(self, due: int, entered: int) -> list[int]:
+        """The first word that differs, in each of the two places."""
+        reading, offsets = self._lexicon.reading, [self._lexicon.word_offsets[word] for word in (due, entered)]
+        shared = len(commonprefix([reading[offset : offset + MEMORY] for offset in offsets]))
+        return [self._lexicon.word_at(min(offset + shared, len(reading) - 1)) for offset in offsets]
+
     def _clear(self, run: Run, at: float) -> Iterator[Flag]:
         for standing in list(self._standing):
             word, raised, flag = standing
-            # A slip begins with words that both places share, so only what comes after them corrects it.
-            beyond = run.end - ALIKE_SOUNDS * (flag.kind == "slip")
-            if any(mark.word == word and raised < mark.at < beyond for mark in run.marks[:-1]):
+            if any(mark.word == word and raised < mark.at for mark in run.marks[:-1]):
                 self._standing.remove(standing)
                 yield replace(flag, at=at, cleared=True)

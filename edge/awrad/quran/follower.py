@@ -22,6 +22,7 @@ MAX_CLUTTER, MAX_CLUTTER_WHOLE = 18.0, 12.0
 WORD_MARGIN = 3.0  # over readings in other places
 VERSE_MARGIN = 5.0
 COVERAGE = 0.6  # of a verse's sounds
+COVERAGE_WHEN_DUE = 0.4  # for the verse after the last one confirmed, if its end was heard
 STRETCH, LONG_STRETCH = 28, 50  # sounds: with that coverage, enough without the last word; enough of any verse
 DOUBT, DOUBT_SOUNDS = 4.0, 10  # lost on the latest sounds against a perfect reading: look elsewhere too
 LOST_SOUNDS = 20  # of other speech
@@ -53,18 +54,21 @@ class Follower:
 
     def is_locked(self, run: Run) -> bool:
         """Whether the run's words are surely Quran, and from no other place."""
-        entry, word = run.marks[0].entry, run.marks[-1].word
-
-        def here(runs: list[Run]) -> bool:
-            return bool(runs) and abs(runs[-1].marks[-1].word - word) <= 1
-
+        entry = run.marks[0].entry
         if entry in self._locked:
             return True
         if not run.open or run.evidence < self._needs(run, LOCK, MAX_CLUTTER) or not self._search.readings:
             return False
-        if locked := self._search.agreed(WORD_MARGIN, run.marks[-1].at, here):
+        if locked := self._is_only_place(run, WORD_MARGIN, or_none=False):
             self._locked.append(entry)
         return locked
+
+    def is_torn(self) -> bool:
+        """Whether what was last said fits more than one place, as 3:2 does, which also opens 2:255."""
+        runs = self._search.path()
+        if self._following or not runs or not runs[-1].open or runs[-1].marks[0].word >= self._lexicon.words:
+            return False
+        return not self._is_only_place(runs[-1], VERSE_MARGIN, or_none=True)
 
     def show(self, runs: list[Run], at: float) -> Iterator[Event]:
         search = self._search
@@ -98,6 +102,12 @@ class Follower:
         if self._following:
             self._following = False
             yield Idle(at)
+
+    def _is_only_place(self, run: Run, margin: float, or_none: bool) -> bool:
+        def here(runs: list[Run]) -> bool:
+            return abs(runs[-1].marks[-1].word - run.marks[-1].word) <= 1 if runs else or_none
+
+        return self._search.agreed(margin, run.marks[-1].at, here)
 
     def _unshown(self, run: Run) -> list[Mark]:
         shown, marks = self._shown, run.marks
@@ -134,7 +144,9 @@ class Follower:
         heard, share = self._coverage(visit.spans, visit.words)
         locked = any(map(self.is_locked, visit.runs))
         if locked:
-            enough = heard >= LONG_STRETCH or (share >= COVERAGE and (visit.finished or heard >= STRETCH))
+            due = visit.finished and self._confirmed is not None and visit.verse == self._confirmed.verse + 1
+            coverage = COVERAGE_WHEN_DUE if due else COVERAGE
+            enough = heard >= LONG_STRETCH or (share >= coverage and (visit.finished or heard >= STRETCH))
         else:
             # Twins cannot lock, nor can a verse of a few sounds. Wait while what follows may still tell.
             waiting = not run.open and search.now - visit.end < REACH // 2 and bool(search.readings)

@@ -6,15 +6,15 @@ from awrad.quran.lexicon import Lexicon
 from awrad.search.beam import Entries
 
 # With nothing known: about the logarithm of how many such places there are.
-SURAH_START, VERSE_START, AFTER_SIGN, ANY_WORD = 7.5, 10.0, 12.0, 14.0
+SURAH_START, VERSE_START, AFTER_SIGN, ANY_WORD = 6.5, 10.0, 12.0, 14.0
 FATIHA = 6.0
 AFTER_BASMALA = 4.5  # for the start of any surah
 # Around the last word shown.
 RESUME = 2.0
-NEAR_VERSE, NEAR_WORD = 4.0, 5.0  # and the logarithm of the distance
-NEARBY = 7.0  # a cost below this is a step from the last word shown, not a new place
-SKIP = 2.0  # more, for going forward: people repeat more often than they skip
-WORDS_BACK, WORDS_AHEAD, VERSES_AROUND = 5, 3, 2  # tried on every sound; the anchor finds the rest
+NEAR, FURTHER = 3.5, 1.5  # the second for each e-fold of the distance, in verses for a verse's start, else in words
+NEARBY = 7.5  # a cost below this is a step from the last word shown, not a new place
+SKIP = 2.5  # more, for going forward: people repeat more often than they skip
+WORDS_BACK, WORDS_AHEAD, VERSES_AROUND = 7, 3, 2  # tried on every sound; the anchor finds the rest
 
 
 class Places:
@@ -52,7 +52,7 @@ class Places:
                 return RESUME
             if place is not None:
                 distance = abs(verse - lexicon.verse_of(place)) if opens else abs(word - place)
-                cost = min(cost, (NEAR_VERSE if opens else NEAR_WORD) + log(1 + distance) * 1.5 + SKIP * (word > place))
+                cost = min(cost, NEAR + FURTHER * log(1 + distance) + SKIP * (word > place))
         return cost
 
     def entries(self) -> Entries:

@@ -50,6 +50,8 @@ class Step:
     murk: float
     clutter: int
     """Sounds of unrecognised speech just before it."""
+    voice_end: int = 0
+    """If a pause came after it, the sample at which that began."""
 
 
 class Search:
@@ -95,8 +97,9 @@ class Search:
         self.readings, self.now, self.paused = after, self.now + 1, False
         self._prune()
 
-    def pause(self) -> None:
+    def pause(self, voice_end: int = 0) -> None:
         if not self.paused:
+            self.steps[-1].voice_end = voice_end
             self.readings, self.paused = _pause(self.readings), True
             self._outside = max(self._outside, self._leaving(), key=itemgetter(0))
             self._prune()

@@ -1,0 +1,1 @@
+"""Timestamps for whole recordings."""

@@ -1,0 +1,92 @@
+"""Targets: how far the counts have come through each routine."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from awrad.events import Count, Event, Formula, Target
+
+REST_S = 20 * 60.0  # without a count of its phrases: the next one begins the routine afresh
+AGAIN_S = 120.0  # the same once it is complete; until then, extra counts are just the tail of it
+PRAYER = ("takbir", "tahmid", "taslim")
+
+
+@dataclass(frozen=True)
+class Routine:
+    id: str
+    targets: Mapping[str, int]
+    daily: bool = False
+    """It gathers a whole day's counts, where others begin afresh after a prayer or a rest."""
+
+
+class Progress:
+    """Follows routines, whose phrases may be said in any order. Time is in seconds on any steady clock."""
+
+    def __init__(self, routines: Iterable[Routine], today: Mapping[str, int] | None = None) -> None:
+        self._routines = list(routines)
+        self._counts = {routine.id: Counter[str]() for routine in self._routines}
+        self._reached: dict[str, set[str]] = {routine.id: set() for routine in self._routines}
+        self._last_s: dict[str, float] = {}
+        self.begin_day(today or {})
+
+    def begin_day(self, today: Mapping[str, int]) -> None:
+        for routine in self._routines:
+            if routine.daily:
+                self._counts[routine.id] = Counter(today)
+                self._reached[routine.id] = {p for p, target in routine.targets.items() if today.get(p, 0) >= target}
+
+    def follow(self, events: Iterable[Event], now_s: float | None = None) -> Iterator[Event]:
+        """The events, each followed by the targets that it reaches. Without `now_s`, their own times are used."""
+        for event in events:
+            yield event
+            for routine in self._routines:
+                if isinstance(event, Formula) and event.name in PRAYER:
+                    self._restart(routine)
+                elif isinstance(event, Count) and event.phrase in routine.targets:
+                    yield from self._count(routine, event, event.at if now_s is None else now_s)
+
+    def state(self) -> dict[str, Any]:
+        return {
+            routine.id: {
+                "complete": self._is_complete(routine),
+                "phrases": {
+                    phrase: {"count": min(count, target), "target": target, "extra": max(0, count - target)}
+                    for phrase, target in routine.targets.items()
+                    for count in [self._counts[routine.id][phrase]]
+                },
+            }
+            for routine in self._routines
+        }
+
+    def _count(self, routine: Routine, event: Count, now_s: float) -> Iterator[Target]:
+        rest_s = now_s - self._last_s.get(routine.id, now_s)
+        if event.delta > 0 and rest_s > (AGAIN_S if self._is_complete(routine) else REST_S):
+            self._restart(routine)
+        self._last_s[routine.id] = now_s
+        counts, reached, target = self._counts[routine.id], self._reached[routine.id], routine.targets[event.phrase]
+        counts[event.phrase] = max(0, counts[event.phrase] + event.delta)
+        if counts[event.phrase] < target:
+            reached.discard(event.phrase)
+        elif event.phrase not in reached:
+            reached.add(event.phrase)
+            yield Target(event.at, routine.id, event.phrase, target, self._is_complete(routine))
+
+    def _is_complete(self, routine: Routine) -> bool:
+        return len(self._reached[routine.id]) == len(routine.targets)
+
+    def _restart(self, routine: Routine) -> None:
+        if not routine.daily:
+            self._counts[routine.id], self._reached[routine.id] = Counter(), set()
+
+
+TASBEEH = ("subhanallah", "alhamdulillah", "allahuakbar")
+BUILT_IN = {
+    routine.id: routine
+    for routine in (
+        Routine("after_prayer", dict(zip(TASBEEH, (33, 33, 34), strict=True))),
+        Routine("after_prayer_tahlil", dict.fromkeys(TASBEEH, 33) | {"la_ilaha_illa_allah_wahdahu": 1}),
+        Routine("after_prayer_ten", dict.fromkeys(TASBEEH, 10)),
+        Routine("istighfar", {"astaghfirullah": 100}, daily=True),
+    )
+}
