@@ -70,7 +70,7 @@ def test_a_short_verse_said_alone(ref):
         (passage(26, 158, 161), refs(26, 158, 159, 160, 161)),
         (passage(112, 1) * 3, refs(112, 1, 1, 1)),
         (passage(113, 4, 5) + passage(114, 1, 2), refs(113, 4, 5) + refs(114, 1, 2)),
-        (passage(67, 1, 2) + [300.0] + passage(67, 3), refs(67, 1, 2, 3)),
+        ([*passage(67, 1, 2), 300.0, *passage(67, 3)], refs(67, 1, 2, 3)),
         ([part if isinstance(part, bytes) else 20.0 for part in passage(2, 255)], refs(2, 255)),
         ([breath(words(2, 21)[:2]), 9.0], []),  # "O mankind" is too little of any verse
     ],
@@ -154,4 +154,7 @@ def test_flags_can_be_switched_off():
 def test_the_past_that_is_kept_does_not_grow():
     interpreter = Interpreter(language(), 0)
     simulate([*passage(36, 1, 40)], into=interpreter)
-    assert sum(len(run.marks) for run in interpreter.search.path()) < MEMORY / 2 < interpreter.search.now / 10
+    mark = interpreter.search.path()[-1].marks[-1]
+    while mark.before:
+        mark = mark.before
+    assert mark.at > interpreter.search.now - 3 * MEMORY > 2 * MEMORY

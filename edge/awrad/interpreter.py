@@ -52,9 +52,8 @@ class Interpreter:
             else:
                 phrases = self.spotter.entries(sound.sample / RATE, places.expected == places.fatiha.stop)
                 search.hear(sound, [*phrases, *places.entries()])
-        if search.now != before[0]:
-            self.follower.look_around()
         if (search.now, search.paused) != before:
+            self.follower.look_around(self.spotter.counting(at) is not None)
             yield from self._report(at)
 
     def settle(self, at: float) -> Iterator[Event]:

@@ -41,7 +41,7 @@ def time_word(
             for offset in range(block.src_end - block.src_start):
                 known.setdefault(sounded[block.dest_start + offset], edges[block.src_start + offset])
     # A phoneme that was not heard shares the time of its neighbours.
-    times = _spread(np.interp(range(len(phonemes) + 1), *zip(*sorted(known.items()), strict=True)))
+    times = _spread(np.interp(range(len(phonemes) + 1), sorted(known), sorted(known.values())))
     text = lexicon.word_text(word)
     # A letter keeps its marks, and a silent letter goes with a sounded one, so that the letters add up to the word.
     bases = [index for index, character in enumerate(text) if category(character) == "Lo"]

@@ -24,16 +24,19 @@ TASBEEH_S = 12.0  # since the last count
 ALONE = 3.0  # between two pauses
 RUN_INTO = 7.0  # more, until a pause follows it
 CLUTTER, MAX_CLUTTER = 1.0, 9.0  # more, for each sound of other speech just before it
-REPEATED = 3.0  # in tasbeeh
+REPEATED, CHANGED = 2.0, 7.0  # in tasbeeh: for the phrase being counted, and for another
+BEFORE, BETWEEN = 1.0, -2.0  # in hindsight: just before a count of the same phrase, and between two
+BEAT_S = 3.0  # how close that is
 CHAIN_GAP = 6  # sounds between sayings of a phrase whose evidence adds up
 FAINT_REPEAT = 4.0  # a near miss repeated is still a near miss, so only evidence above this adds up
 MARGIN = 2.5  # over every reading without the phrase
 WITHDRAWAL_MARGIN = 5.0  # the same, when it replaces one already reported
 # Other words, said again and again, can beat other speech without being the phrase. In clear and in murky speech:
 FIT = (0.45, 0.0)  # least share of the evidence that a perfect match would have
-LAST_WORD = (1.0, -2.0)  # least evidence for its last word
+LAST_WORD = (-1.0, -2.0)  # least evidence for its last word
 LONG_PHRASE = 30.0  # a quarter of any evidence above this stands in for the last word's
-REMEMBERED = 64  # phrases: more than fit in the search's memory
+HINDSIGHT = 80  # sounds for which a phrase may still be reported
+REMEMBERED = 40  # phrases: more than fit in the search's memory
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +63,7 @@ class Spotter:
         self._entries: dict[tuple[str | None, bool], Entries] = {}
 
     def entries(self, at: float, after_fatiha: bool) -> Entries:
-        last = self._counting(at)
+        last = self.counting(at)
 
         def cost(phrase: str) -> float:
             if self._kinds[phrase] == "dhikr":
@@ -74,22 +77,21 @@ class Spotter:
     def review(self, runs: list[Run]) -> Iterator[tuple[Said, list[Said]]]:
         """Each phrase that is now certain, with any reported before that turn out to be part of it."""
         search = self._search
-        found = [(said, run) for run in runs if (said := self._said(run))]
+        found = [(said, run) for run in runs if run.end > search.now - HINDSIGHT and (said := self._said(run))]
         for index, (said, run) in enumerate(found):
             rivals = self._overlapping(said.start, said.end)
             if any(rival.phrase == said.phrase for rival in rivals):
                 continue
-            if said.kind != "other" or run.evidence > ALONE + RUN_INTO:
-                evidence = run.evidence + _support(found[index:]) + _support(found[index::-1])
-                margin = WITHDRAWAL_MARGIN if any(rival.kind == "dhikr" for rival in rivals) else MARGIN
-                if evidence >= self._needs(said, run) and self._fits(run) and self._is_agreed(said, margin):
-                    replaced = self.disown(said.start, said.end)
-                    self._reported.append(said)
-                    if said.kind != "other":
-                        search.recognised = max(search.recognised, said.end)
-                    if said.kind == "dhikr":
-                        self._last = said
-                    yield said, replaced
+            support = _support(found[index:]) + _support(found[index::-1])
+            margin = WITHDRAWAL_MARGIN if any(rival.kind == "dhikr" for rival in rivals) else MARGIN
+            if self._is_convincing(said, run, support) and self._is_agreed(said, margin):
+                replaced = self.disown(said.start, said.end)
+                self._reported.append(said)
+                if said.kind != "other":
+                    search.recognised = max(search.recognised, said.end)
+                if said.kind == "dhikr" and (self._last is None or said.end > self._last.end):
+                    self._last = said
+                yield said, replaced
 
     def reported(self, run: Run) -> str | None:
         """The phrase that this run was reported as."""
@@ -105,7 +107,7 @@ class Spotter:
             self._last = None
         return replaced
 
-    def _counting(self, at: float) -> str | None:
+    def counting(self, at: float) -> str | None:
         return (
             self._last.phrase
             if self._last and at - self._last.start_s >= 0 and at - self._last.end_s < TASBEEH_S
@@ -120,17 +122,27 @@ class Spotter:
         return Said(phrase, self._kinds[phrase], run.start, run.end, start_s, end_s)
 
     def _needs(self, said: Said, run: Run) -> float:
-        if said.kind == "dhikr" and self._counting(said.start_s):
-            return REPEATED
+        if said.kind == "dhikr" and (counting := self.counting(said.start_s)):
+            return REPEATED if said.phrase == counting else CHANGED
         clutter = min(MAX_CLUTTER, CLUTTER * self._search.step(run.start).clutter)
         return ALONE + clutter + RUN_INTO * (not self._search.paused_before(run.end))
 
-    def _fits(self, run: Run) -> bool:
+    def _is_convincing(self, said: Said, run: Run, support: float) -> bool:
+        if said.kind == "other" and run.evidence < ALONE + RUN_INTO:
+            return False
+        same = [other for other in self._reported if other.phrase == said.phrase and said.kind == "dhikr"]
+        followed = any(0 <= other.start_s - said.end_s < BEAT_S for other in same)
+        if followed and any(0 <= said.start_s - other.end_s < BEAT_S for other in same):
+            return run.evidence >= BETWEEN
         steps = [self._search.step(at) for at in range(run.start, run.end)]
         murk = sum(step.murk for step in steps) / len(steps)
-        perfect, last_word = sum(step.gain for step in steps), run.score - run.marks[-1].score
-        last_word += max(0, run.evidence - LONG_PHRASE) / 4
-        return run.evidence >= by_murk(FIT, murk) * perfect and last_word >= by_murk(LAST_WORD, murk)
+        last_word = run.score - run.marks[-1].score + max(0, run.evidence - LONG_PHRASE) / 4
+        if last_word < by_murk(LAST_WORD, murk):
+            return False
+        if followed:
+            return run.evidence >= BEFORE
+        fits = run.evidence >= by_murk(FIT, murk) * sum(step.gain for step in steps)
+        return fits and run.evidence + support >= self._needs(said, run)
 
     def _is_agreed(self, said: Said, margin: float) -> bool:
         ended_by = self._search.graph.phrase_ended_by
@@ -143,7 +155,7 @@ class Spotter:
         return self._search.agreed(margin, said.start, has)
 
     def _overlapping(self, start: int, end: int) -> list[Said]:
-        return [said for said in self._reported if said.end > start and said.overlaps(start, end)]
+        return [said for said in self._reported if said.end > start and said.start < end and said.overlaps(start, end)]
 
 
 def _support(found: list[tuple[Said, Run]]) -> float:

@@ -1,28 +1,53 @@
-"""Finds places anywhere in the Quran that the latest sounds may come from, and hands them to the search."""
+"""Finds places anywhere in the Quran that the latest sounds may come from, and hands them to the search.
+
+Three sieves, each finer and dearer: votes by n-gram, a rough alignment, and the search's own.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
+from math import inf, log
 
 import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import Indel, Levenshtein
 
 from awrad.acoustic.phonemes import BLANK
+from awrad.acoustic.sounds import by_murk
 from awrad.quran.lexicon import GRAM, Lexicon, gram_keys
-from awrad.search.beam import BEAM, Search
+from awrad.quran.places import RESUME, Places
+from awrad.search.beam import BEAM, Entries, Search
 
 QUERY = 24  # latest sounds that vote
 REACH = 56  # sounds that a new place may explain in hindsight
-COMMON = 1500  # places: an n-gram with more says nothing
+COMMON = 600  # places: an n-gram with more says little, and costs most
 DRIFT = 3  # sounds by which the votes for one place may disagree
-VOTED = 24  # places with the most votes, which get a rough alignment
-OPENING_SOUNDS = range(4, 21)  # an utterance this short has too few n-grams, so it meets every verse opening
-OPENINGS = 12
+OLDEST_VOTE = 0.6  # weight, against the newest: the reciter may have only just jumped here
+NEAR_VOTES, NEAR_SOUNDS = 8.0, 300  # for being at the expected word; and the distance that halves that
+VOTED, VOTE_SHARE = 16, 0.6  # places with the most votes, and at least this share of the best's, are aligned roughly
+OPENING_SOUNDS = range(4, 17)  # an utterance this short has too few n-grams, so it meets every verse's opening
+OPENINGS = 8
 TRIED = 6  # places with the best rough alignments, which the search aligns in full
-ERROR_COST = 2.5  # nats an edit, in a rough alignment
+ERROR_COST = (2.5, 1.7)  # nats an edit in a rough alignment, in clear and in murky speech
 SLACK = 3  # sounds by which a rough alignment may misplace a word
+
+
+@dataclass(frozen=True, slots=True)
+class Recent:
+    """The clear sounds among the latest."""
+
+    sounds: bytes
+    times: list[int]
+    gains: list[float]
+    """The running total of what a perfect reading would gain on them, from 0."""
+    free: list[float]
+    """The score with which a reading could enter at each."""
+    error_cost: float
+    fresh: int
+    """How many have come since the pause that began this utterance; 0 if there was none."""
+    unrecognised: int
+    """How many have come since anything was recognised; 0 if that is out of reach."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,73 +57,59 @@ class Place:
     entries: list[tuple[int, int, float]]
     """When, at which word and at what cost that reading may enter."""
 
+    def entries_at(self, now: int) -> Entries:
+        return [(word, cost) for at, word, cost in self.entries if abs(at - now) <= SLACK]
+
 
 class Anchor:
     def __init__(self, lexicon: Lexicon) -> None:
         self._lexicon = lexicon
-        self._verse_offsets = [lexicon.word_offsets[word] for word in lexicon.verse_starts]
-        self._openings = lru_cache(maxsize=None)(self._cut_openings)
+        self._verse_offsets = [lexicon.word_offsets[word] for word in lexicon.verse_starts[:-1]]
+        self._openings = lru_cache(len(OPENING_SOUNDS) + 1)(self._cut_openings)
 
-    def propose(self, search: Search, since: int, near: int | None, cost: Callable[[int], float]) -> None:
-        """`since` bounds the hindsight, `near` is the expected word, and `cost` prices entering at a word."""
+    def propose(self, search: Search, since: int, prior: Places, worth: float) -> None:
+        """`since` bounds the hindsight. A place is aligned if it may come within `worth` nats of the best reading."""
         start = max(since, search.now - REACH)
-        steps = [search.step(at) for at in range(start, search.now)]
-        clear = [i for i, step in enumerate(steps) if step.scores[BLANK] < step.gain - 1]
-        every = search.sounds(start, search.now)
-        heard = bytes(every[i] for i in clear)
-        if len(heard) < GRAM:
+        recent = _recent(search, start)
+        if len(recent.sounds) < GRAM:
             return
-        ends = self._vote(heard[-QUERY:], near)
-        for length in [
-            len(clear) - n
-            for n, i in enumerate(clear)
-            if any(s.paused for s in steps[clear[n - 1] + 1 if n else 0 : i + 1])
-        ]:
-            if length in OPENING_SOUNDS:
-                ends += self._open(heard[-length:])
-        gains = [0.0, *accumulate(steps[i].gain for i in clear)]
-        free = [steps[i].free[0] for i in clear]
-        times = [start + i for i in clear]
-        offsets = self._lexicon.word_offsets
-        followed = {
-            node.word.number: score for node, (score, _) in search.readings.items() if score > search.best - BEAM / 2
-        }
-        places: dict[int, Place] = {}
+        ends = self._vote(recent.sounds[-QUERY:], prior.expected)
+        if recent.fresh in OPENING_SOUNDS:
+            ends += self._open(recent.sounds[-recent.fresh :])
+        if search.paused and recent.unrecognised > OPENING_SOUNDS[-1]:  # perhaps one verse, too garbled for n-grams
+            ends += self._open(recent.sounds[-recent.unrecognised :])
+        seen = {node.word.number for node, (score, _) in search.readings.items() if score > search.best - BEAM / 2}
+        places = []
         for end in ends:
-            word = self._lexicon.word_at(min(end, offsets[-1]) - 1)
-            if word not in places and (place := self._align(heard, end, gains, free, times, cost)):
-                if place.score > search.best - BEAM / 2 and not any(w in followed for w in (word - 1, word, word + 1)):
-                    places[word] = place
-        for place in sorted(places.values(), key=lambda place: -place.score)[:TRIED]:
-            first = max(start, place.entries[0][0] - SLACK)
-            search.realign(
-                first, lambda now, near=place.entries: [(w, c) for at, w, c in near if abs(at - now) <= SLACK]
-            )
+            word = self._lexicon.word_at(min(end, len(self._lexicon.reading)) - 1)
+            if seen.isdisjoint((word - 1, word, word + 1)) and (
+                place := self._align(recent, end, prior.cost, search.best - worth)
+            ):
+                seen.add(word)
+                places.append(place)
+        for place in sorted(places, key=lambda place: -place.score)[:TRIED]:
+            search.realign(max(start, place.entries[0][0] - SLACK), place.entries_at)
 
     def _vote(self, heard: bytes, near: int | None) -> list[int]:
-        """Offsets in the reading at which `heard` may end. An n-gram votes by its rarity."""
-        lexicon = self._lexicon
+        """Offsets in the reading at which `heard` may end, best first. An n-gram votes by its rarity."""
+        lexicon, hits, weights = self._lexicon, [], []
         keys = gram_keys(heard)
-        firsts, lasts = lexicon.gram_starts[keys], lexicon.gram_starts[keys + 1]
-        counts = np.where(lasts - firsts > COMMON, 0, lasts - firsts)
-        if not counts.any():
+        shares = zip(lexicon.gram_starts[keys].tolist(), lexicon.gram_starts[keys + 1].tolist(), strict=True)
+        for index, (first, last) in enumerate(shares):
+            if 0 < last - first <= COMMON:
+                # Packed into one integer, a hit carries its voter through the sort.
+                hits.append(lexicon.gram_places[first:last] * QUERY + ((len(heard) - index) * QUERY + len(weights)))
+                age = OLDEST_VOTE + (1 - OLDEST_VOTE) * (index + 1) / len(keys)
+                weights.append(age * log(len(lexicon.reading) / (last - first)))
+        if not hits:
             return []
-        hits = np.concatenate(
-            [lexicon.gram_places[a : a + n] for a, n in zip(firsts.tolist(), counts.tolist(), strict=True)]
-        )
-        hits += np.repeat(len(heard) - np.arange(len(keys), dtype=np.int32), counts)
-        # One sort of packed integers orders the hits by place and carries along which n-gram voted.
-        packed = np.sort(hits * QUERY + np.repeat(np.arange(len(keys), dtype=np.int32), counts))
-        ends, voters = np.divmod(packed, QUERY)
-        weights = np.log(len(lexicon.reading) / np.maximum(counts, 1)) * np.linspace(0.6, 1, len(keys))
-        totals = np.concatenate([[0], np.cumsum(weights[voters])])
-        firsts = np.flatnonzero(np.diff(ends, prepend=-DRIFT - 1) > DRIFT)
-        lasts = np.append(firsts[1:], len(ends))
-        votes, places = totals[lasts] - totals[firsts], ends[(firsts + lasts) // 2]
+        ends, voters = np.divmod(np.sort(np.concatenate(hits)), QUERY)
+        firsts = np.concatenate([[0], 1 + np.flatnonzero(ends[1:] - ends[:-1] > DRIFT)])
+        votes, places = np.add.reduceat(np.take(weights, voters), firsts), ends[firsts]
         if near is not None:
-            votes += 8 / (1 + np.abs(places - lexicon.word_offsets[near]) / 300)
-        top = np.argpartition(-votes, VOTED)[:VOTED] if len(votes) > VOTED else np.arange(len(votes))
-        best: list[int] = places[top[np.argsort(-votes[top], kind="stable")]].tolist()
+            votes += NEAR_VOTES / (1 + np.abs(places - lexicon.word_offsets[near]) / NEAR_SOUNDS)
+        strong = np.flatnonzero(votes >= VOTE_SHARE * votes.max())
+        best: list[int] = places[strong[np.argsort(-votes[strong], kind="stable")[:VOTED]]].tolist()
         return best
 
     def _open(self, heard: bytes) -> Iterator[int]:
@@ -106,40 +117,42 @@ class Anchor:
             yield self._verse_offsets[verse] + len(heard)
 
     def _cut_openings(self, length: int) -> list[bytes]:
-        return [self._lexicon.reading[offset : offset + length] for offset in self._verse_offsets[:-1]]
+        return [self._lexicon.reading[offset : offset + length] for offset in self._verse_offsets]
 
-    def _align(
-        self,
-        heard: bytes,
-        end: int,
-        gains: list[float],
-        free: list[float],
-        times: list[int],
-        cost: Callable[[int], float],
-    ) -> Place | None:
-        lexicon = self._lexicon
+    def _align(self, recent: Recent, end: int, cost: Callable[[int], float], floor: float) -> Place | None:
+        """Walks back along the best edit path, to the sound at which entering would pay most."""
+        lexicon, heard, gains = self._lexicon, recent.sounds, recent.gains
         first = max(0, end - len(heard))
-        blocks = Levenshtein.editops(heard, lexicon.reading[first : end + 1]).as_matching_blocks()[:-1]
-        total, best, chosen = 0.0, -np.inf, None
-        later_a, later_b = len(heard), None
-        for index in range(len(blocks) - 1, -1, -1):
-            a, b, size = blocks[index]
-            gap = later_a - a - size
-            total += (
-                gains[a + size] - gains[a] - ERROR_COST * (gap if later_b is None else max(gap, later_b - b - size))
-            )
-            if total + free[a] > best:
-                best, chosen = total + free[a], index
-            later_a, later_b = a, b
-        if chosen is None:
+        blocks = Levenshtein.editops(heard, lexicon.reading[first : end + DRIFT]).as_matching_blocks()[:-1]
+        total, best, entry, next_a, next_b = 0.0, floor, None, len(heard), 0
+        for block in reversed(blocks):
+            a, b, size = block.a, block.b, block.size
+            total += gains[a + size] - gains[a] - recent.error_cost * (max(next_a - a, next_b - b) - size)
+            if total + recent.free[a] > best:
+                best, entry = total + recent.free[a], (a, first + b)
+            next_a, next_b = a, b
+        if entry is None or best - RESUME < floor:
             return None
-        a, b, _ = blocks[chosen]
-        word = lexicon.word_at(first + b)
-        entries = []
+        word, entries = lexicon.word_at(entry[1]), []
         for number in range(max(0, word - 1), min(word + 3, lexicon.words)):
-            index = a + lexicon.word_offsets[number] - first - b
-            if -SLACK <= index < len(heard):
-                entries.append((times[max(0, index)], number, cost(number)))
-        if not entries:
-            return None
-        return Place(best - min(cost for _, _, cost in entries), entries)
+            if -SLACK <= (index := entry[0] + lexicon.word_offsets[number] - entry[1]) < len(heard):
+                entries.append((recent.times[max(0, index)], number, cost(number)))
+        score = best - min((cost for _, _, cost in entries), default=inf)
+        return Place(score, entries) if score > floor else None
+
+
+def _recent(search: Search, start: int) -> Recent:
+    every, sounds, steps, times, fresh = search.sounds(start, search.now), bytearray(), [], [], None
+    for at in range(start, search.now):
+        step = search.step(at)
+        if step.paused and (fresh is None or not step.clutter or len(sounds) - fresh > OPENING_SOUNDS[-1] // 2):
+            fresh = len(sounds)
+        if step.scores[BLANK] < step.gain - 1:
+            sounds.append(every[at - start])
+            steps.append(step)
+            times.append(at)
+    gains = [0.0, *accumulate(step.gain for step in steps)]
+    unrecognised = sum(at >= search.recognised for at in times) if search.recognised >= start else 0
+    error_cost = by_murk(ERROR_COST, sum(step.murk for step in steps) / max(1, len(steps)))
+    fresh = 0 if fresh is None else len(sounds) - fresh
+    return Recent(bytes(sounds), times, gains, [step.free[0] for step in steps], error_cost, fresh, unrecognised)

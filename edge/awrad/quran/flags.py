@@ -7,7 +7,8 @@ both of its sides were heard clearly and nothing unheard can lie between them.
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
-from os.path import commonprefix
+
+from rapidfuzz.distance import Postfix, Prefix
 
 from awrad.audio.samples import RATE
 from awrad.events import Flag
@@ -96,14 +97,14 @@ class Flagger:
     def _alike(self, due: int, entered: int) -> bool:
         reading = self._lexicon.reading
         offsets = [self._lexicon.word_offsets[word] for word in (due, entered)]
-        behind = commonprefix([reading[max(0, offset - ALIKE_SOUNDS) : offset][::-1] for offset in offsets])
-        ahead = commonprefix([reading[offset : offset + ALIKE_SOUNDS] for offset in offsets])
-        return len(behind) + len(ahead) >= ALIKE_SOUNDS
+        behind = Postfix.similarity(*(reading[max(0, offset - ALIKE_SOUNDS) : offset] for offset in offsets))
+        ahead = Prefix.similarity(*(reading[offset : offset + ALIKE_SOUNDS] for offset in offsets))
+        return behind + ahead >= ALIKE_SOUNDS
 
     def _parting(self, due: int, entered: int) -> list[int]:
         """The first word that differs, in each of the two places."""
         reading, offsets = self._lexicon.reading, [self._lexicon.word_offsets[word] for word in (due, entered)]
-        shared = len(commonprefix([reading[offset : offset + MEMORY] for offset in offsets]))
+        shared = Prefix.similarity(*(reading[offset : offset + MEMORY] for offset in offsets))
         return [self._lexicon.word_at(min(offset + shared, len(reading) - 1)) for offset in offsets]
 
     def _clear(self, run: Run, at: float) -> Iterator[Flag]:

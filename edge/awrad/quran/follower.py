@@ -24,7 +24,8 @@ VERSE_MARGIN = 5.0
 COVERAGE = 0.6  # of a verse's sounds
 COVERAGE_WHEN_DUE = 0.4  # for the verse after the last one confirmed, if its end was heard
 STRETCH, LONG_STRETCH = 28, 50  # sounds: with that coverage, enough without the last word; enough of any verse
-DOUBT, DOUBT_SOUNDS = 4.0, 10  # lost on the latest sounds against a perfect reading: look elsewhere too
+LOOK_EVERY = 10  # sounds, amid other speech
+DOUBT, DOUBT_SOUNDS = 7.0, 10  # lost on the latest sounds against a perfect reading: look elsewhere too
 LOST_SOUNDS = 20  # of other speech
 JITTER = 4  # sounds by which two readings of the same words may differ
 
@@ -39,14 +40,28 @@ class Follower:
         self._confirmed: Visit | None = None
         self._basmala: Run | None = None
         self._locked: deque[tuple[int, int, float]] = deque(maxlen=16)  # the entries of runs
-        self._settled = 0
+        self._settled = self._looked = 0
 
-    def look_around(self) -> None:
-        search = self._search
-        if recent := range(max(self._settled, search.now - DOUBT_SOUNDS), search.now):
-            perfect = search.step(recent.start).best + sum(search.step(at).gain for at in recent)
-            if not self._following or perfect - search.best > DOUBT:
-                self._anchor.propose(search, self._settled, self.places.expected, self.places.cost)
+    def look_around(self, counting: bool) -> None:
+        """Tries the rest of the Quran, unless the best reading already explains the latest sounds well."""
+        search, unseen = self._search, self._search.now - self._looked
+        if not unseen:
+            return
+        recent = range(max(self._settled, search.now - DOUBT_SOUNDS), search.now)
+        perfect = search.step(recent.start).best + sum(search.step(at).gain for at in recent)
+        clutter = search.now - search.recognised
+        if (self._following or counting) and clutter < LOST_SOUNDS and perfect - search.best < DOUBT:
+            return
+        runs = search.path(search.now - 1)
+        run = runs[-1] if runs and runs[-1].open and runs[-1].marks[0].word < self._lexicon.words else None
+        # Before a new place is believed, its rivals must have been found.
+        promising = (
+            run and run.marks[0].entry not in self._locked and run.evidence >= self._needs(run, 0, MAX_CLUTTER_WHOLE)
+        )
+        if promising or search.paused or unseen >= (LOOK_EVERY if clutter > LOST_SOUNDS else 2):
+            self._looked = search.now
+            worth = VERSE_MARGIN if promising or search.paused or clutter <= LOST_SOUNDS else 0
+            self._anchor.propose(search, self._settled, self.places, worth)
 
     def basmala_said(self, run: Run) -> None:
         self._basmala = run
@@ -65,7 +80,7 @@ class Follower:
 
     def is_torn(self) -> bool:
         """Whether what was last said fits more than one place, as 3:2 does, which also opens 2:255."""
-        runs = self._search.path()
+        runs = self._search.path(self._search.now - 1)
         if self._following or not runs or not runs[-1].open or runs[-1].marks[0].word >= self._lexicon.words:
             return False
         return not self._is_only_place(runs[-1], VERSE_MARGIN, or_none=True)
@@ -98,7 +113,7 @@ class Follower:
             yield visit, Verse(at, *self._lexicon.ref(visit.verse), clarity(visit.spans, search))
 
     def stop(self, at: float) -> Iterator[Idle]:
-        self._settled = self._search.now
+        self._settled = self._looked = self._search.now
         if self._following:
             self._following = False
             yield Idle(at)
@@ -142,14 +157,15 @@ class Follower:
     def _is_certain(self, visit: Visit) -> bool:
         search, run = self._search, visit.runs[-1]
         heard, share = self._coverage(visit.spans, visit.words)
-        locked = any(map(self.is_locked, visit.runs))
-        if locked:
+        # A run that has broken off may yet be explained better by another place, as long as the anchor can reach it.
+        waiting = not run.open and search.now - visit.end < REACH // 2 and bool(search.readings)
+        if any(map(self.is_locked, visit.runs)):
             due = visit.finished and self._confirmed is not None and visit.verse == self._confirmed.verse + 1
-            coverage = COVERAGE_WHEN_DUE if due else COVERAGE
-            enough = heard >= LONG_STRETCH or (share >= coverage and (visit.finished or heard >= STRETCH))
-        else:
-            # Twins cannot lock, nor can a verse of a few sounds. Wait while what follows may still tell.
-            waiting = not run.open and search.now - visit.end < REACH // 2 and bool(search.readings)
+            over = visit.finished or (
+                heard >= STRETCH and not waiting and (visit.end < search.now or not search.readings)
+            )
+            enough = heard >= LONG_STRETCH or (over and share >= (COVERAGE_WHEN_DUE if due else COVERAGE))
+        else:  # twins cannot lock, nor can a verse of a few sounds
             needs = self._needs(
                 visit.runs[0], *((WHOLE_VERSE, MAX_CLUTTER_WHOLE) if share == 1 else (LOCK, MAX_CLUTTER))
             )

@@ -22,7 +22,7 @@ class Places:
         self._lexicon = lexicon
         self.fatiha = range(lexicon.verse_starts[1], lexicon.verse_starts[lexicon.surah_starts[1]])
         """Its words after the basmala, which is a formula until the surah is known."""
-        self._surah_starts = [self.fatiha.start, *(lexicon.verse_starts[v] for v in lexicon.surah_starts[1:-1])]
+        self._surah_starts = {self.fatiha.start, *(lexicon.verse_starts[v] for v in lexicon.surah_starts[1:-1])}
         self.expected: int | None = None
         """The word after the last one shown."""
         self._bookmark: int | None = None  # the same outside al-Fatiha: the next rak'ah goes on from there
@@ -58,7 +58,7 @@ class Places:
     def entries(self) -> Entries:
         if self._entries is None:
             lexicon = self._lexicon
-            words = set(self._surah_starts if self._after_basmala else self._surah_starts[:1])
+            words = set(self._surah_starts if self._after_basmala else [self.fatiha.start])
             if self.expected is not None:
                 verse = lexicon.verse_of(self.expected)
                 words.update(range(self.expected - WORDS_BACK, self.expected + WORDS_AHEAD))

@@ -7,7 +7,6 @@ runs it is other speech, which scores 0 a sound. Costs are in nats.
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from heapq import nlargest
 from operator import itemgetter
 
 from awrad.acoustic.phonemes import BLANK
@@ -96,6 +95,8 @@ class Search:
         self._repeat(after, step)
         self.readings, self.now, self.paused = after, self.now + 1, False
         self._prune()
+        if not self.now % MEMORY:
+            self._forget()
 
     def pause(self, voice_end: int = 0) -> None:
         if not self.paused:
@@ -125,15 +126,10 @@ class Search:
             self._outside = max(self._outside, self._leaving(), key=itemgetter(0))
         self._prune()
 
-    def path(self) -> list[Run]:
+    def path(self, since: int = 0) -> list[Run]:
         """The best reading."""
         node, (score, mark) = max(self._contenders(0), key=lambda item: item[1][0])
-        found = runs(mark, self.now, score, node is None or not node.unsaid, self.now - MEMORY)
-        oldest = mark
-        while oldest.before and oldest.at > self.now - MEMORY:
-            oldest = oldest.before
-        oldest.before = None  # or memory would grow with the recitation
-        return found
+        return runs(mark, self.now, score, node is None or not node.unsaid, max(since, self.now - MEMORY))
 
     def agreed(self, margin: float, since: int, holds: Callable[[list[Run]], bool]) -> bool:
         """Whether something holds of every reading within `margin` of the best."""
@@ -186,13 +182,21 @@ class Search:
             left = (score, Mark(LEFT, self.now, score, mark, mark.entry))
             self._enter(after, step, self.now, left, [(mark.entry[0], AGAIN)], self.best - BEAM)
 
+    def _forget(self) -> None:
+        """Or memory would grow with the recitation."""
+        for _, mark in [self._outside, *self.readings.values()]:
+            while mark.before and mark.at > self.now - MEMORY:
+                mark = mark.before
+            mark.before = None
+
     def _prune(self) -> None:
         self.best = max([self._outside[0], *(score for score, _ in self.readings.values())])
         floor = self.best - BEAM
         kept = [item for item in self.readings.items() if item[1][0] > floor]
-        self.readings = dict(
-            nlargest(MAX_READINGS, kept, lambda item: item[1][0]) if len(kept) > MAX_READINGS else kept
-        )
+        if len(kept) > MAX_READINGS:
+            floor = sorted([score for _, (score, _) in kept])[-MAX_READINGS]
+            kept = [item for item in kept if item[1][0] >= floor]
+        self.readings = dict(kept)
 
 
 def _pause(readings: Readings) -> Readings:

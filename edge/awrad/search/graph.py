@@ -4,10 +4,11 @@ Words are numbered: the Quran's first, then the words of every wording of every 
 Costs are in nats.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from math import inf
 
-from awrad.acoustic.phonemes import SOUNDS
+from awrad.acoustic.phonemes import BLANK, SOUNDS
 from awrad.quran.lexicon import FORMS, PAUSAL, Lexicon
 
 MISSED = [2.0 if sound in "ʔh" else 3.0 for sound in SOUNDS]  # a sound of the text was not heard
@@ -17,7 +18,7 @@ RUN_ON = 1.5  # a word's stopping form, with no pause heard after it
 NEXT_SURAH = 3.0  # running on with no basmala
 PAUSE_AT_SIGN, PAUSE_AT_WORD, PAUSE_IN_PHRASE = 0.3, 1.5, 3.5
 LEAVE_VERSE, LEAVE_PHRASE = 3.0, 3.0  # before its end
-MAX_WORDS = 2000  # kept built
+MAX_WORDS = 800  # kept built
 
 Spellings = dict[bytes, float]
 """The ways to say a word, each with its cost when speech runs on after it."""
@@ -34,37 +35,42 @@ Arc = tuple["Node", int, float]
 
 
 class Word:
-    __slots__ = ("end", "ends_phrase", "leave", "nodes", "number", "pause", "run_on", "spellings")
+    """A tree of the word's spellings, from `start`."""
+
+    __slots__ = ("end", "ends_phrase", "nodes", "number", "pause", "run_on", "spellings", "start")
 
     def __init__(self, number: int, spellings: Spellings, run_on: float | None, pause: float, leave: float) -> None:
-        self.number, self.spellings, self.run_on, self.pause, self.leave = number, spellings, run_on, pause, leave
+        self.number, self.spellings, self.run_on, self.pause = number, spellings, run_on, pause
         self.ends_phrase = False
-        self.nodes: dict[bytes, Node] = {}
-        self.end = Node(self, None)
-        """After the word and a pause."""
-
-    def node(self, said: bytes) -> "Node":
-        if said not in self.nodes:
-            self.nodes[said] = Node(self, said)
-        return self.nodes[said]
+        self.start, self.end = Node(self, BLANK), Node(self, BLANK)
+        """Before the word; and after it and a pause."""
+        self.nodes = [self.start, self.end]
+        self.end.ending, self.end.unsaid, self.end.leave = 0.0, 0.0, leave
+        for spelling, cost in spellings.items():
+            node, unsaid = self.start, sum(map(MISSED.__getitem__, spelling))
+            for sound in spelling:
+                if sound not in node.following:
+                    node.following[sound] = Node(self, sound)
+                    self.nodes.append(node.following[sound])
+                node, unsaid = node.following[sound], unsaid - MISSED[sound]
+                if unsaid < node.unsaid:
+                    node.unsaid, node.leave = unsaid, unsaid + leave
+            node.ending = cost
 
 
 class Node:
-    """A point in a word, after the sounds `said`."""
+    """A point in a word, just after a sound."""
 
-    __slots__ = ("arcs", "leave", "said", "sound", "unsaid", "word")
+    __slots__ = ("arcs", "ending", "following", "leave", "sound", "unsaid", "word")
 
-    def __init__(self, word: Word, said: bytes | None) -> None:
-        self.word, self.said = word, said
-        self.sound = said[-1] if said else len(SOUNDS)
+    def __init__(self, word: Word, sound: int) -> None:
+        self.word, self.sound = word, sound
+        self.following: dict[int, Node] = {}
         self.arcs: list[Arc] | None = None
-        self.unsaid = 0.0
-        """The cost of calling the word finished here."""
-        if said is not None:
-            self.unsaid = min(
-                sum(MISSED[s] for s in way[len(said) :]) for way in word.spellings if way.startswith(said)
-            )
-        self.leave = self.unsaid + word.leave
+        self.ending: float | None = None
+        """If a spelling ends here, its cost."""
+        self.unsaid = self.leave = inf
+        """The cost of calling the word finished here; and of then leaving the text."""
 
 
 class Graph:
@@ -93,28 +99,21 @@ class Graph:
         return self._words[number]
 
     def entrances(self, number: int) -> list[Arc]:
-        return self.arcs(self.word(number).node(b""))
+        start = self.word(number).start
+        return start.arcs or self.arcs(start)
 
     def arcs(self, node: Node) -> list[Arc]:
-        if node.arcs is None:
-            cheapest: dict[Node, float] = {}
-            for target, cost in self._reach(node, 0.0):
-                cheapest[target] = min(cost, cheapest.get(target, cost))
-            node.arcs = [(target, target.sound, cost) for target, cost in cheapest.items()]
+        node.arcs = []
+        self._reach(node, 0.0, 0.0, node.arcs)
         return node.arcs
 
-    def _reach(self, node: Node, missed: float) -> Iterator[tuple[Node, float]]:
-        word, said = node.word, node.said
-        if said is not None:
-            for sound in dict.fromkeys(w[len(said)] for w in word.spellings if w.startswith(said) and w != said):
-                target = word.node(said + bytes([sound]))
-                yield target, missed
-                if missed + MISSED[sound] <= MAX_MISSED:
-                    yield from self._reach(target, missed + MISSED[sound])
-        if word.run_on is not None and (said is None or said in word.spellings):
-            cost = word.run_on + (word.spellings[said] if said else 0)
-            for target, further in self._reach(self.word(word.number + 1).node(b""), missed):
-                yield target, cost + further
+    def _reach(self, node: Node, missed: float, cost: float, arcs: list[Arc]) -> None:
+        for sound, target in node.following.items():
+            arcs.append((target, sound, cost + missed))
+            if missed + MISSED[sound] <= MAX_MISSED:
+                self._reach(target, missed + MISSED[sound], cost, arcs)
+        if node.ending is not None and node.word.run_on is not None:
+            self._reach(self.word(node.word.number + 1).start, missed, cost + node.ending + node.word.run_on, arcs)
 
     def _quran_word(self, number: int) -> Word:
         lexicon = self.lexicon
@@ -142,6 +141,5 @@ class Graph:
     def _forget(self) -> None:
         """Drops the older half. Readings that are still in one of those words go on from it as before."""
         for number in list(self._words)[: MAX_WORDS // 2]:
-            for node in (word := self._words.pop(number)).nodes.values():
+            for node in self._words.pop(number).nodes:
                 node.arcs = None
-            word.end.arcs = None
