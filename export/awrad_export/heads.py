@@ -1,5 +1,6 @@
 """Fetches keyword heads from the Hugging Face hub, and the two feature models that they read."""
 
+import logging
 import shutil
 from argparse import Namespace
 from http.client import HTTPException
@@ -20,6 +21,7 @@ TIMEOUT_S = 30  # without a byte: the connection is dead
 
 def fetch_heads(repository: str, folder: Path) -> None:
     api = HfApi()
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # or it logs every retry
     try:
         for name in api.list_repo_files(repository):
             if NAME.fullmatch(name) and Path(name).name == name:
