@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from awrad.events import Count, Event, Idle, Lost, Word, band
+from awrad.events import Count, Event, Flag, Idle, Lost, Reciter, Verse, Word, band
 from awrad.interpreter import Language
 from awrad.tally import Tally
 
@@ -12,8 +12,14 @@ NOWHERE = dict.fromkeys(("surah", "ayah", "word", "text", "word_text", "confiden
 class Board:
     def __init__(self, language: Language, tally: Tally) -> None:
         self._lexicon, self._tally = language.lexicon, tally
-        self._phrases = [phrase.id for phrase in language.phrases if phrase.kind == "dhikr"]
         self.position: dict[str, Any] = {"state": "idle", **NOWHERE}
+        self.health: dict[str, Any] = {}
+        self.begin(language)
+
+    def begin(self, language: Language) -> None:
+        """A new stream, in which nobody has been recognised yet."""
+        self._phrases = [phrase.id for phrase in language.phrases if phrase.kind == "dhikr"]
+        self._name(None, None)
 
     def apply(self, event: Event) -> None:
         match event:
@@ -35,10 +41,17 @@ class Board:
                 self.position = self.position | {"state": "idle"}
             case Count():
                 self._tally.add(event.phrase, event.delta)
+            case Verse() | Flag():
+                self._tally.read(event)
+            case Reciter():
+                self._name(event.name, event.score)
 
     @property
     def counts(self) -> dict[str, Any]:
         tally = self._tally
         periods = {"today": tally.today, "all_time": tally.all_time}
-        totals = {name: {phrase: counts[phrase] for phrase in self._phrases} for name, counts in periods.items()}
+        totals = {name: {phrase: max(0, sums[phrase]) for phrase in self._phrases} for name, sums in periods.items()}
         return {"day": tally.day.isoformat(), **totals}
+
+    def _name(self, reciter: str | None, score: float | None) -> None:
+        self.reciter, self._tally.reciter = {"name": reciter, "score": score}, reciter or ""

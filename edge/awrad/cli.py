@@ -3,6 +3,7 @@
 import argparse
 import os
 from pathlib import Path
+from typing import Any
 
 from awrad.program import execute
 
@@ -11,17 +12,20 @@ def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(prog="awrad", description="Follow Quran recitation (Hafs) and count dhikr, offline.")
     commands = top.add_subparsers(required=True, metavar="COMMAND")
 
-    def command(name: str, job: str, purpose: str) -> argparse.ArgumentParser:
-        sub = commands.add_parser(name, help=purpose, description=purpose)
+    def command(name: str, job: str, purpose: str, among: Any = commands) -> argparse.ArgumentParser:
+        sub: argparse.ArgumentParser = among.add_parser(name, help=purpose, description=purpose)
         sub.set_defaults(job=f"awrad.commands.{job}")
         return sub
 
     run = command("run", "run:run", "listen, and publish the position and counts over MQTT")
     run.add_argument("--input", type=Path, metavar="FILE", help="hear this recording in real time, then exit")
-    run.add_argument("--broker", metavar="URL", help="mqtt://[USER:PASSWORD@]HOST[:PORT] (default: serve our own)")
-    run.add_argument("--port", type=int, help="of our own broker, on loopback (default: 1883)")
-    run.add_argument("--name", help="topics are awrad/NAME/... (default: the host's name)")
-    run.add_argument("--microphone", metavar="NAME", help="part of its name (default: the system's)")
+    run.add_argument("--wait", action="store_true", help="start even with no microphone or broker, as the service does")
+    doctor = command("doctor", "doctor:doctor", "check the microphone, broker, models, disk and speed")
+    for sub in (run, doctor):
+        sub.add_argument("--broker", metavar="URL", help="mqtt://[USER:PASSWORD@]HOST[:PORT] (default: serve our own)")
+        sub.add_argument("--port", type=int, help="of our own broker, on loopback (default: 1883)")
+        sub.add_argument("--name", help="topics are awrad/NAME/... (default: the host's name)")
+        sub.add_argument("--microphone", metavar="NAME", help="part of its name (default: the system's)")
 
     command("demo", "run:demo", "run on a short synthetic recording; needs no microphone")
 
@@ -29,7 +33,22 @@ def parser() -> argparse.ArgumentParser:
     replay.add_argument("files", nargs="+", metavar="FILE")
     replay.add_argument("--json", action="store_true", help="print every event, one JSON object a line")
 
-    for sub in (run, replay):
+    command("pause", "pause:pause", "close the microphone until `awrad resume`, even across a reboot")
+    command("resume", "pause:resume", "listen again")
+
+    history = command("history", "history:show", "show, export, back up, restore or erase the history")
+    history.add_argument("--days", type=int, default=14, help="show the last so many days in use (default: 14)")
+    actions = history.add_subparsers(metavar="ACTION")
+    export = command("export", "history:export", "print one table as CSV, or all as JSON", actions)
+    export.add_argument("what", choices=["counts", "verses", "flags", "sittings", "json"])
+    backup = command("backup", "history:backup", "copy the history, own phrases and voices to a new file", actions)
+    restore = command("restore", "history:restore", "put a backup in place of the store, which is set aside", actions)
+    for sub in (backup, restore):
+        sub.add_argument("file", type=Path, metavar="FILE")
+    erase = command("erase", "history:erase", "erase all counts and reading; phrases and voices stay", actions)
+    erase.add_argument("--yes", action="store_true", help="confirm it")
+
+    for sub in (run, replay, doctor):
         sub.add_argument("--config", type=Path, metavar="FILE", help="settings in TOML")
     return top
 

@@ -5,15 +5,19 @@ import os
 import re
 import socket
 import tomllib
+from argparse import Namespace
 from dataclasses import dataclass, field, fields
+from datetime import time
 from pathlib import Path
 from typing import Any, get_args
 
 from awrad.errors import AwradError
 
+SERVICE_STATE, SERVICE_SETTINGS = Path("/var/lib/awrad"), Path("/etc/awrad/awrad.toml")
 MAX_BYTES = 1 << 20
 NAME = re.compile(r"[\w.-]{1,64}")  # nothing that MQTT reads as a level or a wildcard
 _KINDS = {str: "text in quotes", int: "a whole number", float: "a number", bool: "true or false", dict: "a table"}
+_TOML_RULES = 'text needs "straight quotes", numbers the digits 0-9, and true and false lower case'
 
 
 def _host_name() -> str:
@@ -26,12 +30,34 @@ class Config:
     broker: str | None = None
     port: int = 1883
     microphone: str | None = None
+    day_starts: str = "00:00"
+    tone: bool = False
+    speaker: str | None = None
+    led: str | None = None
 
     def __post_init__(self) -> None:
         if not NAME.fullmatch(self.name):
             raise AwradError(f"the name {self.name!r} must be 1 to 64 letters, digits, dots, dashes or underscores")
         if not 0 < self.port < 1 << 16:
             raise AwradError(f"port must be from 1 to 65535, not {self.port}")
+        self.turn()
+
+    def turn(self) -> time:
+        """The local time at which the day turns."""
+        try:
+            hour, minute = map(int, self.day_starts.split(":"))
+            return time(hour, minute)
+        except (ValueError, OverflowError):
+            raise AwradError(f"day_starts must be a time from 00:00 to 23:59, not {self.day_starts!r}") from None
+
+
+def find(path: Path | None) -> Path | None:
+    """The service's settings go with the service's state."""
+    return path or (SERVICE_SETTINGS if state_dir() == SERVICE_STATE and SERVICE_SETTINGS.exists() else None)
+
+
+def typed(options: Namespace) -> dict[str, Any]:
+    return {field.name: getattr(options, field.name, None) for field in fields(Config)}
 
 
 def load(path: Path | None, **options: Any) -> Config:
@@ -52,7 +78,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError as error:
         raise AwradError(f"{path}: not UTF-8 text; save it as UTF-8") from error
     except (ValueError, RecursionError) as error:
-        raise AwradError(f"{path}: not valid TOML: {error}") from error
+        raise AwradError(f"{path}: not valid TOML: {error}; {_TOML_RULES}") from error
 
 
 def check_table(table: dict[str, Any], types: dict[str, Any], where: str) -> None:
@@ -74,4 +100,9 @@ def chosen_state_dir() -> Path | None:
 
 
 def state_dir() -> Path:
-    return chosen_state_dir() or Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state", "awrad")
+    """Where the environment says; otherwise the service's if it is installed, or else the user's own."""
+    if chosen := chosen_state_dir():
+        return chosen
+    if home := os.environ.get("XDG_STATE_HOME"):
+        return Path(home, "awrad")
+    return SERVICE_STATE if SERVICE_STATE.is_dir() else Path.home() / ".local/state/awrad"

@@ -1,83 +1,114 @@
 """Moves audio into the pipeline and its events out. Nothing here can delay the listening."""
 
 import asyncio
+import logging
 import signal
-import threading
-from collections.abc import Callable, Generator
-from contextlib import closing, nullcontext
+from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 
-from awrad import display
-from awrad.audio.samples import Samples
+from awrad import display, state, systemd
+from awrad.assembly import assemble
+from awrad.audio.source import Source
 from awrad.board import Board
+from awrad.clock import Clock
 from awrad.config import Config
-from awrad.events import Event, Word
-from awrad.link.address import Address
+from awrad.cue import Cue
+from awrad.errors import AwradError
+from awrad.events import Event, Target, Word
+from awrad.keeper import Keeper
 from awrad.link.client import Link
+from awrad.listener import Listener
 from awrad.pipeline import Models, Pipeline
 from awrad.store import Store
 from awrad.tally import Tally
 
-SAVE_S = 1.0  # the most that a power cut can cost
+TICK_S = 1.0  # between saves, so that with the disk's own delay a power cut costs under two seconds
 
-Source = Generator[Samples, None, None]
-
-
-async def run(config: Config, source: Source, broker: Address | None, patience_s: float | None, state: Path) -> None:
-    """Returns when the source ends or a signal asks for it, with everything saved and published."""
-    loop, stop = asyncio.get_running_loop(), threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        loop.add_signal_handler(number, stop.set)
-    models = Models.load()
-    if broker is None:
-        from awrad.link.broker import serve  # only then worth its memory
-    with closing(Store(state)) as store:
-        tally = Tally(store)
-        board = Board(models.language, tally)
-        async with nullcontext(broker) if broker else serve(config.port) as address:
-            link = Link(address, config.name)
-            with display.showing(board) as show:
-
-                def deliver(events: list[Event]) -> None:
-                    for event in events:
-                        board.apply(event)
-                        link.retain("position", board.position)
-                        if not isinstance(event, Word):
-                            link.announce("event", event.as_json())
-                    link.retain("position", board.position)
-                    link.retain("counts", board.counts)
-                    show(events)
-
-                deliver([])
-                publishing = asyncio.create_task(link.run(patience_s))
-                publishing.add_done_callback(lambda _: stop.set())
-                listening = asyncio.create_task(
-                    asyncio.to_thread(
-                        _listen, Pipeline(models), source, stop, lambda e: loop.call_soon_threadsafe(deliver, e)
-                    )
-                )
-                try:
-                    while not listening.done():
-                        await asyncio.wait([listening], timeout=SAVE_S)
-                        await tally.sync()
-                        deliver([])
-                    await tally.sync()
-                finally:
-                    stop.set()
-                    link.close()
-                    outcomes = await asyncio.gather(listening, publishing, return_exceptions=True)
-    for outcome in outcomes:
-        if outcome:
-            raise outcome
+log = logging.getLogger(__name__)
 
 
-def _listen(pipeline: Pipeline, source: Source, stop: threading.Event, send: Callable[[list[Event]], object]) -> None:
-    try:
-        with closing(source):
-            for samples in source:
-                if events := pipeline.feed(samples):
-                    send(events)
-                if stop.is_set():
-                    break
-    finally:
-        send(pipeline.finish())
+class Daemon:
+    """Made inside the event loop, by the holder of the state folder."""
+
+    def __init__(self, config: Config, folder: Path, open_source: Callable[[], Source], link: Link) -> None:
+        self._config, self._folder, self._link = config, folder, link
+        self._loop, self._models = asyncio.get_running_loop(), Models.load()
+        self._keeper = Keeper(folder)
+        self._tally = Tally(self._keeper, Clock(config.turn()))
+        self._board, self._cue = Board(self._models.language, self._tally), Cue(config)
+        self._listener = Listener(
+            open_source, self._build, lambda events: self._loop.call_soon_threadsafe(self._deliver, events)
+        )
+        self._show: display.Show = lambda _: None
+
+    async def run(self, once: bool) -> None:
+        """Returns on a signal, or with `once` when the source ends, with everything saved and published."""
+        listener = self._listener
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            self._loop.add_signal_handler(number, listener.stop)
+        with closing(self._keeper), display.showing(self._board) as self._show:
+            await self._tally.sync()
+            self._attend()
+            publishing = asyncio.create_task(self._link.run())
+            listening = asyncio.create_task(asyncio.to_thread(listener.run, once))
+            saving = asyncio.create_task(self._save(listening))
+            for task in (publishing, saving):
+                task.add_done_callback(lambda _: listener.stop())
+            systemd.notify("READY=1")
+            try:
+                while not saving.done():
+                    await asyncio.wait([saving], timeout=TICK_S)
+                    self._attend()
+            finally:
+                systemd.notify("STOPPING=1")
+                listener.stop()
+                self._link.close()
+                outcomes = await asyncio.gather(listening, saving, publishing, return_exceptions=True)
+        for outcome in outcomes:
+            if outcome:
+                raise outcome
+
+    async def _save(self, listening: asyncio.Task[None]) -> None:
+        """Apart from `_attend`, so that a slow disk holds up neither a pause nor the watchdog."""
+        last = False
+        while not last:
+            last = bool((await asyncio.wait([listening], timeout=TICK_S))[0])
+            items = self._keeper.items
+            await self._tally.sync()
+            if items != self._keeper.items:
+                self._listener.rebuild()
+
+    def _attend(self) -> None:
+        self._listener.pause(state.is_paused(self._folder))
+        store = {"store_problem": self._keeper.problem, "set_aside": self._keeper.set_aside}
+        self._board.health = self._listener.health | store
+        self._deliver([])
+        if self._listener.alive:
+            systemd.notify("WATCHDOG=1")
+
+    def _build(self) -> Pipeline:
+        """In the listener's thread."""
+        try:
+            with closing(Store.if_any(self._folder)) as store:
+                assembly = assemble(self._models, self._config, store)
+        except AwradError as error:
+            log.error("listening without what the store holds: %s", error)
+            with closing(Store(None)) as store:
+                assembly = assemble(self._models, self._config, store)
+        self._loop.call_soon_threadsafe(self._board.begin, assembly.language)
+        return assembly.pipeline
+
+    def _deliver(self, events: list[Event]) -> None:
+        board, link = self._board, self._link
+        for event in events:
+            board.apply(event)
+            if isinstance(event, Word):
+                link.retain("position", board.position)
+            else:
+                link.announce("event", event.as_json())
+            if isinstance(event, Target) and not board.health["lag_s"]:  # a late cue could fall in a prayer
+                self._cue.give()
+        for topic in ("position", "counts", "reciter", "health"):
+            link.retain(topic, getattr(board, topic))
+        self._show(events)

@@ -1,6 +1,6 @@
 """Events as lines for people to read."""
 
-from awrad.events import Count, Event, Formula, Lost, Verse
+from awrad.events import Count, Event, Flag, Formula, Lost, Reciter, Target, Verse
 from awrad.quran.lexicon import Lexicon
 
 
@@ -15,4 +15,11 @@ def describe(event: Event, lexicon: Lexicon) -> str | None:
             return event.name
         case Lost():
             return "place lost"
+        case Flag():
+            kind = event.kind.replace("_", " ") + (f" to {event.to}" if event.to else "")
+            return f"{kind} at {event.surah}:{event.ayah}, word {event.word}{': corrected' if event.cleared else ''}"
+        case Target():
+            return f"{event.phrase} reached {event.target}{f': {event.routine} is complete' if event.complete else ''}"
+        case Reciter():
+            return f"reciter: {event.name or 'a stranger'}"
     return None

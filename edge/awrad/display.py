@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -33,11 +34,13 @@ class Journal:
     """One line for each passage or run of a phrase, once it is over."""
 
     QUIET_TICKS = 15  # the daemon calls about once a second
+    WARNING_GAP_S = 600.0  # so that a struggling device does not wear out its card with the journal
 
     def __init__(self, board: Board) -> None:
         self._board = board
         self._run: list[Any] = []
-        self._quiet = 0
+        self._quiet = self._counted = 0
+        self._dropped, self._may_warn = 0.0, 0.0
 
     def show(self, events: list[Event]) -> None:
         self._quiet = 0 if events else self._quiet + 1
@@ -49,6 +52,10 @@ class Journal:
                     self.flush()
                 self._run[1:] = [event] if self._run else []
                 self._run = self._run or [event]
+                self._counted += event.delta if isinstance(event, Count) else 0
+        if (dropped := self._board.health["dropped_s"]) > self._dropped and time.monotonic() >= self._may_warn:
+            log.warning("%.1f s of audio dropped: the processor is not keeping up", dropped - self._dropped)
+            self._dropped, self._may_warn = dropped, time.monotonic() + self.WARNING_GAP_S
 
     def flush(self) -> None:
         match self._run:
@@ -56,9 +63,9 @@ class Journal:
                 last = self._run[-1].ayah
                 log.info("recited %d:%d%s", first.surah, first.ayah, f"-{last}" if last != first.ayah else "")
             case [Count() as first, *_]:
-                counted = self._run[-1].total - first.total + first.delta
-                log.info("%s %+d, today %d", first.phrase, counted, self._board.counts["today"][first.phrase])
-        self._run = []
+                today = self._board.counts["today"].get(first.phrase, 0)
+                log.info("%s %+d, today %d", first.phrase, self._counted, today)
+        self._run, self._counted = [], 0
 
 
 def _subject(event: Verse | Count) -> int | str:

@@ -1,47 +1,91 @@
-"""The running totals, kept in memory and saved behind the counting."""
+"""The running totals and the present sitting, kept in memory and saved behind the counting."""
 
 import asyncio
-import logging
-from collections import Counter
-from collections.abc import Callable
-from datetime import date
+import secrets
+from collections import Counter, defaultdict, deque
 
-from awrad.errors import AwradError
-from awrad.store import Store
+from awrad.clock import Clock
+from awrad.events import Flag, Verse
+from awrad.keeper import Keeper
+from awrad.store import Changes, Counted, Read, Sitting
 
-log = logging.getLogger(__name__)
+SITTING_GAP_S = 300.0  # without a count or a verse: longer than the silent part of a prayer
+SETTLING_S = 3600.0  # a clock that is set this soon after the start was wrong from the start
+WITHDRAWABLE = 64  # counts of each phrase: more than the pipeline can take back
+MAX_UNSAVED = 20_000  # verses and flags held for a failing disk: three khatmas, in about 6 MiB
 
 
 class Tally:
-    def __init__(self, store: Store, clock: Callable[[], date] = date.today) -> None:
-        self._store, self._clock = store, clock
-        self.day = clock()
-        self.today, self.all_time = store.counts(self.day), store.counts()
-        self._unsaved: Counter[tuple[date, str]] = Counter()
-        self._counted_on: dict[str, date] = {}
-        self._failing = False
+    def __init__(self, keeper: Keeper, clock: Clock) -> None:
+        self._keeper, self._clock = keeper, clock
+        self.day = clock.day(clock.now())
+        self.today: Counter[str] = Counter()
+        self.all_time: Counter[str] = Counter()
+        self.reciter = ""
+        """Empty for a stranger."""
+        self._unsaved = Changes()
+        self._sittings: dict[int, Sitting] = {}  # of this run; the last is the present one
+        self._counted: defaultdict[str, deque[Counted]] = defaultdict(lambda: deque(maxlen=WITHDRAWABLE))
+        self._started = self._began = self._active = clock.uptime()
+        self._redated = False
 
     def add(self, phrase: str, delta: int) -> None:
+        """A withdrawn count leaves the sitting, day and reciter that it was given to."""
         if delta > 0:
-            self._counted_on[phrase] = self.day
-        day = self._counted_on.get(phrase, self.day)  # a count withdrawn after midnight leaves its own day
-        self._unsaved[day, phrase] += delta
-        self.all_time[phrase] += delta
-        if day == self.day:
-            self.today[phrase] += delta
+            self._counted[phrase].append(key := Counted(self._sit().id, phrase, self.reciter))
+        elif self._counted[phrase]:
+            key = self._counted[phrase].pop()
+        else:
+            return
+        sitting = self._unsaved.sittings[key.sitting] = self._sittings[key.sitting]
+        self._unsaved.counts[key] += delta
+        self._total(sitting, phrase, delta)
+
+    def read(self, event: Verse | Flag) -> None:
+        sitting = self._sit()
+        if len(self._unsaved.reading) < MAX_UNSAVED:
+            self._unsaved.reading.append(Read(sitting.id, sitting.seconds, self.reciter, event))
 
     async def sync(self) -> None:
-        """Saves what has changed, and turns the day. A failing disk is tried again at the next call."""
-        try:
-            if changes := Counter({key: n for key, n in self._unsaved.items() if n}):
-                await asyncio.to_thread(self._store.add, changes)
-                self._unsaved.subtract(changes)
-            self._failing = False
-        except AwradError as error:
-            if not self._failing:
-                log.error("counts are not being saved: %s", error)
-            self._failing = True
-        if (day := self._clock()) != self.day:
-            # The clock may have been set back to a day that already has counts.
-            self.day, self.today = day, await asyncio.to_thread(self._store.counts, day)
-            self.today.update({phrase: n for (on, phrase), n in self._unsaved.items() if on == day})
+        """Saves what has changed, turns the day, and takes up other programs' changes. One call at a time."""
+        self._follow_clock()
+        if self._unsaved.sittings:
+            saving, self._unsaved = self._unsaved, Changes()
+            if not await asyncio.to_thread(self._keeper.save, saving):
+                saving.sittings.update(self._unsaved.sittings)
+                saving.counts.update(self._unsaved.counts)
+                saving.reading.extend(self._unsaved.reading[: MAX_UNSAVED - len(saving.reading)])
+                self._unsaved = saving
+        day, redated, self._redated = self.day, self._redated, False
+        if (totals := await asyncio.to_thread(self._keeper.totals, day, redated)) and day == self.day:
+            self.today, self.all_time = totals
+            for key, n in self._unsaved.counts.items():
+                self._total(self._sittings[key.sitting], key.phrase, n)
+
+    def _total(self, sitting: Sitting, phrase: str, delta: int) -> None:
+        self.all_time[phrase] += delta
+        if sitting.day == self.day:
+            self.today[phrase] += delta
+
+    def _follow_clock(self) -> None:
+        clock = self._clock
+        if (jump := clock.jump()) and clock.uptime() - self._started < SETTLING_S:
+            for sitting in list(self._sittings.values()):
+                self._keep(sitting._replace(day=clock.day(sitting.started + jump), started=sitting.started + jump))
+            self._redated = True
+        if (day := clock.day(clock.now())) != self.day:
+            self.day, self.today = day, Counter()
+
+    def _sit(self) -> Sitting:
+        """The present sitting, extended to now."""
+        self._follow_clock()
+        uptime, sitting = self._clock.uptime(), next(reversed(self._sittings.values()), None)
+        if not sitting or sitting.day != self.day or uptime - self._active > SITTING_GAP_S:
+            # Random, since the store may be unreadable or the clock repeat itself; small enough for JavaScript.
+            sitting, self._began = Sitting(secrets.randbits(53), self.day, self._clock.now(), 0.0), uptime
+        self._active = uptime
+        return self._keep(sitting._replace(seconds=uptime - self._began))
+
+    def _keep(self, sitting: Sitting) -> Sitting:
+        self._sittings[sitting.id] = self._unsaved.sittings[sitting.id] = sitting
+        return sitting

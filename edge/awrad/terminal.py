@@ -24,6 +24,8 @@ def render(board: Board) -> Panel:
         heading = Text.assemble((f"{position['surah']}:{position['ayah']}  word {position['word']}  ", "bold"), heading)
     if position["state"] == "following":
         verse.stylize(f"bold reverse {position['band']}", *word_spans(position["text"])[position["word"] - 1])
+    if (microphone := board.health.get("microphone", "starting")) != "listening":
+        heading = Text(f"microphone {microphone}", "bold")
     counts = Table.grid(padding=(0, 2))
     for phrase, count in board.counts["today"].items():
         if count:

@@ -3,26 +3,31 @@
 import json
 from argparse import Namespace
 from collections.abc import Iterator
+from contextlib import closing
 
 from awrad import config
+from awrad.assembly import assemble
 from awrad.audio import files
 from awrad.describe import describe
 from awrad.errors import AwradError
 from awrad.events import Event
 from awrad.pipeline import Models, Pipeline
 from awrad.program import complain
+from awrad.store import Store
 
 
 def replay(options: Namespace) -> int:
-    config.load(options.config)
+    settings = config.load(config.find(options.config))
     models, status = Models.load(), 0
     for file in options.files:
+        with closing(Store.if_any(config.state_dir())) as store:
+            pipeline, language = assemble(models, settings, store)
         lines = 0
         try:
-            for event in _events(Pipeline(models), file):
+            for event in _events(pipeline, file):
                 if options.json:
                     print(json.dumps({"file": file, **event.as_json()}))
-                elif line := describe(event, models.language.lexicon):
+                elif line := describe(event, language.lexicon):
                     if not lines:
                         print(file)
                     print(f"{int(event.at // 60):4}:{event.at % 60:04.1f}  {line}")

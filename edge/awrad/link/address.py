@@ -3,9 +3,11 @@
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
+from awrad.config import Config
 from awrad.errors import AwradError
 
 PORTS = {"mqtt": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
+LOOPBACK = "127.0.0.1"
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,11 @@ class Address:
         """Without the credentials, so that it is safe to log."""
         host = f"[{self.host}]" if ":" in self.host else self.host
         return f"{self.scheme}://{host}:{self.port}{self.path}"
+
+
+def of(config: Config) -> Address:
+    """The broker that the settings name, or else the embedded one."""
+    return Address("mqtt", LOOPBACK, config.port) if config.broker is None else parse(config.broker)
 
 
 def parse(url: str) -> Address:

@@ -10,23 +10,21 @@ from amqtt.broker import Broker
 from amqtt.errors import BrokerError
 
 from awrad.errors import AwradError
-from awrad.link.address import Address
-
-HOST = "127.0.0.1"
+from awrad.link.address import LOOPBACK
 
 
 def free_port() -> int:
-    with socket.create_server((HOST, 0)) as probe:
+    with socket.create_server((LOOPBACK, 0)) as probe:
         return int(probe.getsockname()[1])
 
 
 @asynccontextmanager
-async def serve(port: int) -> AsyncIterator[Address]:
+async def serve(port: int) -> AsyncIterator[None]:
     for chatty in ("amqtt", "transitions"):
         logging.getLogger(chatty).setLevel(logging.CRITICAL)
     broker = Broker(
         {
-            "listeners": {"default": {"type": "tcp", "bind": f"{HOST}:{port}"}},
+            "listeners": {"default": {"type": "tcp", "bind": f"{LOOPBACK}:{port}"}},
             "plugins": {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}},
         }
     )
@@ -38,6 +36,6 @@ async def serve(port: int) -> AsyncIterator[Address]:
             f"cannot start the broker on port {port}: {cause}; use --broker to join one that is running, or --port"
         ) from error
     try:
-        yield Address("mqtt", HOST, port)
+        yield
     finally:
         await broker.shutdown()

@@ -23,9 +23,30 @@ _quiet = logging.getLogger(f"{__name__}.mqtt")
 _quiet.setLevel(logging.CRITICAL)
 
 
+def prefix(name: str) -> str:
+    return f"awrad/{name}/"
+
+
+def connection(address: Address, will: aiomqtt.Will | None = None) -> aiomqtt.Client:
+    return aiomqtt.Client(
+        address.host,
+        address.port,
+        username=address.user,
+        password=address.password,
+        transport="websockets" if address.scheme.startswith("ws") else "tcp",
+        websocket_path=address.path or None,
+        tls_context=ssl.create_default_context() if address.scheme in ("mqtts", "wss") else None,
+        will=will,
+        keepalive=KEEPALIVE_S,
+        timeout=TIMEOUT_S,
+        logger=_quiet,
+    )
+
+
 class Link:
-    def __init__(self, address: Address, name: str) -> None:
-        self._address, self._prefix = address, f"awrad/{name}/"
+    def __init__(self, address: Address, name: str, patience_s: float | None) -> None:
+        """With `patience_s`, a broker that has not answered once by then is an error."""
+        self._address, self._prefix, self._patience_s = address, prefix(name), patience_s
         self._retained = {"status": "online"}
         self._queue: deque[tuple[str, str]] = deque()
         self._waiting, self._closing = asyncio.Event(), asyncio.Event()
@@ -45,14 +66,15 @@ class Link:
         self._closing.set()
         self._send("status", "offline")
 
-    async def run(self, patience_s: float | None) -> None:
-        """Reconnects for ever. With `patience_s`, a broker that has not answered once by then is an error."""
+    async def run(self) -> None:
+        """Reconnects for ever."""
+        patience_s, will = self._patience_s, aiomqtt.Will(self._prefix + "status", "offline", qos=1, retain=True)
         loop, delay, reported = asyncio.get_running_loop(), RETRY_S, False
         started = loop.time()
         while True:
             attempt = loop.time()
             try:
-                async with self._client() as client:
+                async with connection(self._address, will) as client:
                     log.info("publishing %s# on %s", self._prefix, self._address)
                     self._was_connected, reported = True, False
                     return await self._publish(client)
@@ -80,22 +102,6 @@ class Link:
 
     def _start_afresh(self) -> None:
         self._queue = deque(self._retained.items())
-
-    def _client(self) -> aiomqtt.Client:
-        address = self._address
-        return aiomqtt.Client(
-            address.host,
-            address.port,
-            username=address.user,
-            password=address.password,
-            transport="websockets" if address.scheme.startswith("ws") else "tcp",
-            websocket_path=address.path or None,
-            tls_context=ssl.create_default_context() if address.scheme in ("mqtts", "wss") else None,
-            will=aiomqtt.Will(self._prefix + "status", "offline", qos=1, retain=True),
-            keepalive=KEEPALIVE_S,
-            timeout=TIMEOUT_S,
-            logger=_quiet,
-        )
 
     async def _publish(self, client: aiomqtt.Client) -> None:
         self._start_afresh()
