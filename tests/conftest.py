@@ -7,7 +7,7 @@ import pytest
 from awrad import shipped
 from awrad.audio import files
 from awrad.pipeline import Models
-from support import Mosquitto
+from support import Mosquitto, Room
 
 
 @pytest.fixture(autouse=True)
@@ -48,3 +48,16 @@ def mosquitto(tmp_path):
     broker.start()
     yield broker
     broker.stop()
+
+
+@pytest.fixture
+def state(private_state, tmp_path, monkeypatch):
+    monkeypatch.setenv("AWRAD_STATE_DIR", str(tmp_path / "state"))
+    return tmp_path / "state"
+
+
+@pytest.fixture
+def room(state, tmp_path):
+    room = Room(tmp_path)
+    yield room
+    room.unplug()

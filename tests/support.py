@@ -1,6 +1,7 @@
 """Helpers that several test modules share."""
 
 import json
+import os
 import shutil
 import socket
 import subprocess
@@ -65,14 +66,16 @@ def assert_refused(done, cause):
 
 def write(path, audio, codec="pcm_s16le", rate=16000, options=None):
     """`audio` is 16 kHz: mono, or one row for each of two channels."""
-    audio = np.atleast_2d(audio).astype(np.float32)
-    layout = "mono" if len(audio) == 1 else "stereo"
+    layout = "mono" if len(np.atleast_2d(audio)) == 1 else "stereo"
     with av.open(path, "w", options=options) as container:
-        stream = container.add_stream(codec, rate=rate, layout=layout)
-        frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(audio), "fltp", layout)
-        frame.sample_rate, frame.pts = 16000, 0
-        container.mux([*stream.encode(frame), *stream.encode(None)])
+        container.mux(encode(container.add_stream(codec, rate=rate, layout=layout), audio))
     return path
+
+
+def encode(stream, audio):
+    frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(np.atleast_2d(audio), np.float32), "fltp", stream.layout)
+    frame.sample_rate, frame.pts = 16000, 0
+    return [*stream.encode(frame), *stream.encode(None)]
 
 
 def wait_for(condition, seconds=60):
@@ -132,3 +135,47 @@ class Mosquitto:
     def stop(self):
         self._process.kill()
         self._process.wait()
+
+
+def alsa(folder, devices):
+    """An environment in which ALSA knows only these devices."""
+    absent = "" if "pcm.default" in devices else "pcm.default { type hw; card 30 }\n"  # PortAudio needs the name
+    (folder / "alsa.conf").write_text(absent + devices)
+    return os.environ | {"ALSA_CONFIG_PATH": str(folder / "alsa.conf")}
+
+
+class Room:
+    """A PulseAudio server of our own, which ALSA offers as the real-time device `room` while it runs."""
+
+    def __init__(self, folder):
+        self._socket = folder / "socket"
+        self.env = alsa(folder, f'pcm.room {{ type pulse; server "unix:{self._socket}" }}') | {
+            "PULSE_SERVER": f"unix:{self._socket}",
+            "HOME": str(folder),
+            "XDG_RUNTIME_DIR": str(folder),
+        }
+        self._server = None
+
+    def plug_in(self):
+        self._socket.unlink(missing_ok=True)
+        modules = [
+            "module-null-sink norewinds=1",
+            f"module-native-protocol-unix auth-anonymous=1 socket={self._socket}",
+        ]
+        command = ["pulseaudio", "-n", "--exit-idle-time=-1", "--use-pid-file=no", "--disable-shm"]
+        self._server = subprocess.Popen(
+            command + [f"--load={module}" for module in modules], env=self.env, stderr=subprocess.DEVNULL
+        )
+        wait_for(self._socket.exists)
+
+    def unplug(self):
+        if self._server:
+            self._server.kill()
+            self._server.wait()
+
+    def play(self, path):
+        subprocess.run(["paplay", path], env=self.env, check=True, timeout=120)
+
+    def recorders(self):
+        command = ["pactl", "list", "short", "source-outputs"]
+        return len(subprocess.check_output(command, env=self.env).splitlines())

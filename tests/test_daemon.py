@@ -1,5 +1,6 @@
 import os
 import signal
+import socket
 import subprocess
 
 import numpy as np
@@ -7,11 +8,13 @@ import pytest
 import soxr
 
 from awrad.link.broker import free_port
+from awrad.store import Store
 from support import (
     DEMO_COUNTS,
     DEMO_VERSES,
     Mosquitto,
     Subscriber,
+    alsa,
     assert_refused,
     awrad,
     nonzero,
@@ -41,10 +44,39 @@ def test_the_demo_publishes_counts_and_each_word_on_its_own_broker(lexicon, tmp_
     assert not (tmp_path / "xdg").exists()
 
 
-def test_counts_survive_a_restart(recording, tmp_path, monkeypatch):
-    monkeypatch.setenv("AWRAD_STATE_DIR", str(tmp_path / "state"))
+def test_counts_survive_a_restart(recording, state):
     for today in (3, 6):
         assert f"subhanallah +3, today {today}" in awrad("run", "--input", recording, "--port", free_port()).stderr
+
+
+def test_an_idle_daemon_writes_nothing_feeds_the_watchdog_and_holds_the_state(state, recording, tmp_path):
+    def files():
+        return {path: (path.stat().st_mtime_ns, path.read_bytes()) for path in state.iterdir()}
+
+    quiet = write(tmp_path / "quiet.wav", np.random.default_rng(0).normal(0, 1e-3, 200 * 16000))
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(str(tmp_path / "notify"))
+        systemd.settimeout(60)
+        env = os.environ | {"NOTIFY_SOCKET": str(tmp_path / "notify")}
+        with running("run", "--input", quiet, "--port", free_port(), env=env) as daemon:
+            wait_for(lambda: systemd.recv(99) == b"READY=1")
+            before = files()
+            assert [systemd.recv(99) for _ in range(3)] == [b"WATCHDOG=1"] * 3
+            assert_refused(awrad("run", "--input", recording, "--port", free_port()), "another Awrad daemon")
+            daemon.terminate()
+            wait_for(lambda: systemd.recv(99) == b"STOPPING=1")
+            assert daemon.wait(30) == 0
+    assert files() == before
+
+
+def test_a_stop_in_the_middle_of_counting_loses_nothing(state, tasbeeh, tmp_path):
+    port, recording = free_port(), write(tmp_path / "long.wav", np.tile(tasbeeh, 20))
+    with running("run", "--input", recording, "--port", port, "--name", "test") as daemon, Subscriber(port) as phone:
+        wait_for(lambda: phone.all("event"))
+        daemon.terminate()
+        assert daemon.wait(30) == 0
+        wait_for(lambda: phone.last("status") == "offline")
+    assert Store(state).counts() == nonzero(phone.last("counts")["today"]) != {}
 
 
 @pytest.mark.parametrize(
@@ -107,12 +139,6 @@ class TestWithMosquitto:
 
     def test_a_port_in_use_is_named(self, mosquitto, recording):
         assert_refused(awrad("run", "--input", recording, "--port", mosquitto.port), "already in use")
-
-
-def alsa(folder, devices):
-    """An environment in which ALSA knows only these devices."""
-    (folder / "alsa.conf").write_text(devices)
-    return os.environ | {"ALSA_CONFIG_PATH": str(folder / "alsa.conf")}
 
 
 @pytest.mark.system

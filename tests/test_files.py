@@ -1,21 +1,25 @@
 import json
 
+import av
 import numpy as np
 import pytest
 
 from awrad.audio import files
 from awrad.errors import AwradError
-from support import assert_refused, awrad, counts, replay, write
+from support import DEMO_COUNTS, DEMO_VERSES, assert_refused, awrad, counts, encode, replay, verses, write
 
 FORMATS = [
     ("wav", "pcm_s16le", 44100),
     ("wav", "pcm_u8", 8000),
     ("wav", "pcm_s24le", 96000),
+    ("wav", "pcm_s32le", 22050),
     ("wav", "pcm_f32le", 16000),
+    ("wav", "pcm_f64le", 32000),
     ("flac", "flac", 48000),
     ("mp3", "libmp3lame", 44100),
     ("m4a", "aac", 44100),
     ("opus", "libopus", 48000),
+    ("ogg", "libopus", 16000),
     ("webm", "libopus", 48000),
 ]
 
@@ -24,16 +28,45 @@ def read(path):
     return np.concatenate(list(files.read(path)))
 
 
+def assert_clean(models, path):
+    events = replay(models, read(path))
+    assert (counts(events), verses(events)) == (DEMO_COUNTS, DEMO_VERSES)
+
+
 @pytest.mark.parametrize(("suffix", "codec", "rate"), FORMATS)
-def test_every_format_gives_the_same_counts_whatever_its_name(models, tasbeeh, tmp_path, suffix, codec, rate):
-    path = write(tmp_path / f"a.{suffix}", tasbeeh, codec, rate).rename(tmp_path / "تسبيح: 1.wav")
-    assert counts(replay(models, read(path))) == {"subhanallah": 3}
+def test_every_format_gives_the_same_result_whatever_its_name(models, demo, tmp_path, suffix, codec, rate):
+    assert_clean(models, write(tmp_path / f"a.{suffix}", demo, codec, rate).rename(tmp_path / "تسبيح: 1.wav"))
+
+
+@pytest.mark.parametrize("gain_db", [-45, 20])
+def test_a_very_quiet_or_clipped_recording_gives_the_same_result(models, demo, tmp_path, gain_db):
+    assert_clean(models, write(tmp_path / "a.wav", np.clip(demo * 10 ** (gain_db / 20), -1, 1)))
+
+
+@pytest.mark.parametrize(
+    ("suffix", "sound", "picture", "pixels", "seconds"),
+    [
+        ("mp3", "libmp3lame", "mjpeg", "yuvj420p", 1),
+        ("mp4", "aac", "mpeg4", "yuv420p", 45),
+        ("mkv", "libopus", "mpeg4", "yuv420p", 45),
+    ],
+)
+def test_cover_art_and_video_are_passed_over(models, demo, tmp_path, suffix, sound, picture, pixels, seconds):
+    with av.open(path := tmp_path / f"a.{suffix}", "w") as container:
+        video = container.add_stream(picture, rate=1, width=64, height=64, pix_fmt=pixels)
+        audio = container.add_stream(sound, rate=48000, layout="mono")
+        for second in range(seconds):
+            image = av.VideoFrame.from_ndarray(np.full((64, 64, 3), second, np.uint8), "rgb24")
+            container.mux(video.encode(image))
+        container.mux([*video.encode(None), *encode(audio, demo)])
+    with av.open(path) as container:
+        assert container.streams.video
+    assert_clean(models, path)
 
 
 @pytest.mark.parametrize("gains", [(1, 1), (1, 0), (0, 1), (1, -1)])
-def test_a_dead_or_inverted_channel_changes_nothing(models, tasbeeh, tmp_path, gains):
-    path = write(tmp_path / "a.wav", np.outer(gains, tasbeeh))
-    assert counts(replay(models, read(path))) == {"subhanallah": 3}
+def test_a_dead_or_inverted_channel_changes_nothing(models, demo, tmp_path, gains):
+    assert_clean(models, write(tmp_path / "a.wav", np.outer(gains, demo)))
 
 
 @pytest.mark.parametrize(("suffix", "codec", "rate"), FORMATS)

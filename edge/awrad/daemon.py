@@ -103,9 +103,9 @@ class Daemon:
         board, link = self._board, self._link
         for event in events:
             board.apply(event)
-            if isinstance(event, Word):
-                link.retain("position", board.position)
-            else:
+            link.retain("position", board.position)
+            link.retain("reciter", board.reciter)
+            if not isinstance(event, Word):
                 link.announce("event", event.as_json())
             if isinstance(event, Target) and not board.health["lag_s"]:  # a late cue could fall in a prayer
                 self._cue.give()

@@ -31,6 +31,8 @@ class Keeper:
         return self._unwritable or self._unreadable
 
     def save(self, changes: Changes) -> bool:
+        if self._unwritable:
+            self.close()  # a connection made while the disk was read-only would stay so
         try:
             self._open().save(changes)
         except AwradError as error:
@@ -78,5 +80,5 @@ class Keeper:
         if not self.problem:
             log.error("counts are not being saved, but counting goes on: %s", error)
         self._checked &= not isinstance(error, Damaged)
-        self.close()  # a connection made while the disk was read-only would stay so
+        self.close()
         return str(error)
