@@ -42,6 +42,7 @@ class Demo:
 
     def blocks(self) -> Generator[Samples, None, None]:
         audio = np.concatenate(list(files.read(shipped.DEMO)))
+        audio = np.roll(audio, random.randrange(len(audio)))
         for block in cycle(np.array_split(audio, len(audio) // RATE * 4)):
             time.sleep(len(block) / RATE / SPEED)
             yield block

@@ -1,10 +1,11 @@
 """Moves audio into the pipeline and its events out. Nothing here can delay the listening."""
 
 import asyncio
+import ctypes
 import logging
 import signal
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from awrad import display, state, systemd
@@ -97,6 +98,8 @@ class Daemon:
             with closing(Store(None)) as store:
                 assembly = assemble(self._models, self._config, store)
         self._loop.call_soon_threadsafe(self._board.begin, assembly.language)
+        with suppress(AttributeError):  # only glibc has it
+            ctypes.CDLL(None).malloc_trim(0)  # loading leaves megabytes that are freed, yet resident
         return assembly.pipeline
 
     def _deliver(self, events: list[Event]) -> None:

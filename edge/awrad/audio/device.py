@@ -13,15 +13,19 @@ import struct
 import sys
 import time
 from array import array
+from itertools import chain, repeat
 from typing import Any
 
 from awrad.errors import AwradError
 
-BLOCK_S = 0.08
+# Waking costs more than a quiet room's audio does, so a block is a whole chunk of the model. The first is longer by
+# a period, which covers the resampler's delay: each block then completes a chunk as soon as it arrives.
+PERIOD_S, PERIODS = 0.08, 4
+BLOCK_S = PERIODS * PERIOD_S
 CHANNELS = 2  # virtual devices offer dozens, all copies; PortAudio adapts to hardware that insists on more
 OPENING_S = 20  # to find and open a device
 STALL_S = 5  # without a block: the device is gone
-HEADER = struct.Struct("d?7x")  # of each block: when it was read, and whether audio was lost before it
+HEADER = struct.Struct("dI?")  # of each block: when it was read, its bytes, and whether audio was lost before it
 TONE_HZ, TONE_S, TONE_PEAK = 660, 0.3, 0.15  # brief and soft: it is heard during worship
 
 
@@ -67,15 +71,16 @@ def _list(portaudio: Any, _: str) -> None:
 def _record(portaudio: Any, wanted: str) -> None:
     device = _find(portaudio, wanted, "input", "microphone")
     channels = min(CHANNELS, device["max_input_channels"])
-    with portaudio.RawInputStream(device=device["index"], channels=channels, dtype="float32", latency="high") as stream:
-        frames = round(BLOCK_S * stream.samplerate)
-        _answer(name=device["name"], rate=stream.samplerate, channels=channels, frames=frames)
+    period = round(PERIOD_S * device["default_samplerate"])
+    settings = {"channels": channels, "dtype": "float32", "blocksize": period, "latency": BLOCK_S}
+    with portaudio.RawInputStream(device=device["index"], **settings) as stream:
+        _answer(name=device["name"], rate=stream.samplerate, channels=channels)
         try:
-            while True:
+            for periods in chain([PERIODS + 1], repeat(PERIODS)):
                 signal.alarm(STALL_S)
-                block, overflowed = stream.read(frames)
+                block, overflowed = stream.read(periods * period)
                 signal.alarm(0)
-                sys.stdout.buffer.write(HEADER.pack(time.monotonic(), overflowed) + bytes(block))
+                sys.stdout.buffer.write(HEADER.pack(time.monotonic(), len(block), overflowed) + bytes(block))
                 sys.stdout.buffer.flush()
         finally:
             os._exit(1)  # closing a lost device can hang, and the pipe now carries only blocks

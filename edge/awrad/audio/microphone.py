@@ -9,11 +9,12 @@ from contextlib import ExitStack, suppress
 import numpy as np
 
 from awrad.audio import portaudio
-from awrad.audio.device import BLOCK_S, HEADER
-from awrad.audio.samples import Converter, Samples
+from awrad.audio.device import BLOCK_S, HEADER, PERIOD_S
+from awrad.audio.samples import RATE, Converter, Samples
 from awrad.errors import AwradError
 
 BACKLOG_S = 30.0  # of audio that may wait while the processor is busy
+BLOCK = round(BLOCK_S * RATE)
 
 
 def capture(name: str | None) -> Generator[Samples, None, None]:
@@ -36,6 +37,7 @@ class Microphone:
 
     def blocks(self) -> Generator[Samples, None, None]:
         converter, channels = Converter(self._format["rate"], self._format["channels"]), self._format["channels"]
+        rest: Samples = np.zeros(0, np.float32)
         with self._resources:
             reader = threading.Thread(target=self._read, name="microphone", daemon=True)
             reader.start()
@@ -43,12 +45,17 @@ class Microphone:
                 while block := self._backlog.get():
                     heard_at, self.frames = block
                     self.lag = time.monotonic() - heard_at
-                    yield converter.convert(self.frames.reshape(-1, channels))
+                    rest = np.concatenate([rest, converter.convert(self.frames.reshape(-1, channels))])
+                    while len(rest) >= BLOCK:  # exactly, so that a pipeline begun at any block is in step
+                        yield rest[:BLOCK]
+                        rest = rest[BLOCK:]
+                if len(rest := np.concatenate([rest, converter.flush()])):
+                    yield rest
             finally:
                 self._process.kill()
                 while reader.is_alive():
                     with suppress(queue.Empty):
-                        self._backlog.get(timeout=BLOCK_S)  # frees a reader that is waiting for room
+                        self._backlog.get(timeout=PERIOD_S)  # frees a reader that is waiting for room
         if not self._stopped:
             raise AwradError(f"the microphone {self.name!r} stopped delivering audio")
 
@@ -58,13 +65,15 @@ class Microphone:
 
     def _read(self) -> None:
         """In a thread of its own, so that a slow chunk does not overflow PortAudio's small buffer."""
-        size, before = HEADER.size + 4 * self._format["frames"] * self._format["channels"], time.monotonic()
+        pipe, before = self._process.stdout, time.monotonic()
         try:
-            while self._process.stdout and len(data := self._process.stdout.read(size)) == size:
-                heard_at, overflowed = HEADER.unpack_from(data)
+            while pipe and len(header := pipe.read(HEADER.size)) == HEADER.size:
+                heard_at, size, overflowed = HEADER.unpack(header)
+                if len(data := pipe.read(size)) < size:
+                    break
                 if overflowed:
-                    self.dropped += max(BLOCK_S, heard_at - before - BLOCK_S)
+                    self.dropped += max(PERIOD_S, heard_at - before - BLOCK_S)
                 before = heard_at
-                self._backlog.put((heard_at, np.frombuffer(data, np.float32, offset=HEADER.size)))
+                self._backlog.put((heard_at, np.frombuffer(data, np.float32)))
         finally:
             self._backlog.put(None)

@@ -17,7 +17,7 @@ import numpy as np
 from awrad import config, cue, shipped, state
 from awrad.assembly import assemble
 from awrad.audio import files, portaudio
-from awrad.audio.device import stable
+from awrad.audio.device import PERIODS, stable
 from awrad.audio.microphone import Microphone
 from awrad.audio.samples import RATE
 from awrad.config import Config
@@ -66,7 +66,7 @@ def _microphone(settings: Config) -> Iterator[str]:
     with closing(microphone.blocks()) as blocks:
         for samples in blocks:
             clipped.append(np.mean(np.abs(microphone.frames) > 0.99))
-            powers += [samples.var()] if len(samples) else []
+            powers += [piece.var() for piece in np.array_split(samples, PERIODS)]
             if (heard := heard + len(samples)) >= LISTEN_S * RATE:
                 break
     if not any(powers):
