@@ -69,6 +69,12 @@ def test_an_idle_daemon_writes_nothing_feeds_the_watchdog_and_holds_the_state(st
     assert files() == before
 
 
+def test_onnx_runtime_keeps_no_device_id_or_telemetry(recording, tmp_path):
+    (home := tmp_path / "home").mkdir()
+    assert awrad("replay", recording, env={"HOME": str(home), "TMPDIR": str(home)}).returncode == 0
+    assert not list(home.iterdir())
+
+
 def test_a_stop_in_the_middle_of_counting_loses_nothing(state, tasbeeh, tmp_path):
     port, recording = free_port(), write(tmp_path / "long.wav", np.tile(tasbeeh, 20))
     with running("run", "--input", recording, "--port", port, "--name", "test") as daemon, Subscriber(port) as phone:

@@ -17,7 +17,7 @@ SERVICE_STATE, SERVICE_SETTINGS = Path("/var/lib/awrad"), Path("/etc/awrad/awrad
 MAX_BYTES = 1 << 20
 NAME = re.compile(r"[\w.-]{1,64}")  # nothing that MQTT reads as a level or a wildcard
 _KINDS = {str: "text in quotes", int: "a whole number", float: "a number", bool: "true or false", dict: "a table"}
-_TOML_RULES = 'text needs "straight quotes", numbers the digits 0-9, and true and false lower case'
+_TOML_RULES = 'use plain spaces, "straight quotes" around text, the digits 0-9, and true or false in lower case'
 
 
 def _host_name() -> str:
