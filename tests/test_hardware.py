@@ -2,10 +2,13 @@
 
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from itertools import islice
 
 import numpy as np
 import pytest
 
+from awrad.audio import microphone
 from awrad.link.broker import free_port
 from awrad.store import Store
 from support import Subscriber, alsa, awrad, nonzero, running, wait_for, write
@@ -76,6 +79,13 @@ def test_a_pause_closes_the_microphone_and_survives_a_restart(mosquitto, room, s
             becomes(phone, "listening")
             room.play(speech)
             wait_for(lambda: phone.last("counts")["today"]["subhanallah"] == 3)
+
+
+def test_not_a_sample_is_lost_between_the_device_and_the_pipeline(tasbeeh, tmp_path, monkeypatch):
+    monkeypatch.setenv("ALSA_CONFIG_PATH", device(tmp_path, tasbeeh)["ALSA_CONFIG_PATH"])
+    with closing(microphone.capture("desk")) as blocks:
+        heard = np.concatenate(list(islice(blocks, 50)))[microphone.LEAD :]
+    assert np.array_equal(heard * 32768, np.fromfile(tmp_path / "in.raw", "<i2", len(heard)))
 
 
 def device(folder, audio):

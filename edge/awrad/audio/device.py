@@ -13,19 +13,17 @@ import struct
 import sys
 import time
 from array import array
-from itertools import chain, repeat
 from typing import Any
 
 from awrad.errors import AwradError
 
-# Waking costs more than a quiet room's audio does, so a block is a whole chunk of the model. The first is longer by
-# a period, which covers the resampler's delay: each block then completes a chunk as soon as it arrives.
-PERIOD_S, PERIODS = 0.08, 4
-BLOCK_S = PERIODS * PERIOD_S
+BLOCK_S = 0.32  # a whole chunk of the model, since waking costs more than a quiet room's audio does
+PERIODS = 4  # of the device in a block
+PERIOD_S = BLOCK_S / PERIODS
 CHANNELS = 2  # virtual devices offer dozens, all copies; PortAudio adapts to hardware that insists on more
 OPENING_S = 20  # to find and open a device
 STALL_S = 5  # without a block: the device is gone
-HEADER = struct.Struct("dI?")  # of each block: when it was read, its bytes, and whether audio was lost before it
+HEADER = struct.Struct("d?")  # of each block: when it was read, and whether audio was lost before it
 TONE_HZ, TONE_S, TONE_PEAK = 660, 0.3, 0.15  # brief and soft: it is heard during worship
 
 
@@ -72,15 +70,16 @@ def _record(portaudio: Any, wanted: str) -> None:
     device = _find(portaudio, wanted, "input", "microphone")
     channels = min(CHANNELS, device["max_input_channels"])
     period = round(PERIOD_S * device["default_samplerate"])
-    settings = {"channels": channels, "dtype": "float32", "blocksize": period, "latency": BLOCK_S}
+    # PortAudio's buffer is a period more than the latency. Unless it is a block, ALSA's `file` device skips samples.
+    settings = {"channels": channels, "dtype": "float32", "blocksize": period, "latency": BLOCK_S - PERIOD_S}
     with portaudio.RawInputStream(device=device["index"], **settings) as stream:
-        _answer(name=device["name"], rate=stream.samplerate, channels=channels)
+        _answer(name=device["name"], rate=stream.samplerate, channels=channels, frames=PERIODS * period)
         try:
-            for periods in chain([PERIODS + 1], repeat(PERIODS)):
+            while True:
                 signal.alarm(STALL_S)
-                block, overflowed = stream.read(periods * period)
+                block, overflowed = stream.read(PERIODS * period)
                 signal.alarm(0)
-                sys.stdout.buffer.write(HEADER.pack(time.monotonic(), len(block), overflowed) + bytes(block))
+                sys.stdout.buffer.write(HEADER.pack(time.monotonic(), overflowed) + bytes(block))
                 sys.stdout.buffer.flush()
         finally:
             os._exit(1)  # closing a lost device can hang, and the pipe now carries only blocks

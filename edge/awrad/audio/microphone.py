@@ -15,6 +15,7 @@ from awrad.errors import AwradError
 
 BACKLOG_S = 30.0  # of audio that may wait while the processor is busy
 BLOCK = round(BLOCK_S * RATE)
+LEAD = round(0.08 * RATE)  # of silence, to cover the resampler's delay: each block then completes a chunk at once
 
 
 def capture(name: str | None) -> Generator[Samples, None, None]:
@@ -37,7 +38,7 @@ class Microphone:
 
     def blocks(self) -> Generator[Samples, None, None]:
         converter, channels = Converter(self._format["rate"], self._format["channels"]), self._format["channels"]
-        rest: Samples = np.zeros(0, np.float32)
+        rest: Samples = np.zeros(LEAD, np.float32)
         with self._resources:
             reader = threading.Thread(target=self._read, name="microphone", daemon=True)
             reader.start()
@@ -66,14 +67,13 @@ class Microphone:
     def _read(self) -> None:
         """In a thread of its own, so that a slow chunk does not overflow PortAudio's small buffer."""
         pipe, before = self._process.stdout, time.monotonic()
+        size = HEADER.size + 4 * self._format["frames"] * self._format["channels"]
         try:
-            while pipe and len(header := pipe.read(HEADER.size)) == HEADER.size:
-                heard_at, size, overflowed = HEADER.unpack(header)
-                if len(data := pipe.read(size)) < size:
-                    break
+            while pipe and len(data := pipe.read(size)) == size:
+                heard_at, overflowed = HEADER.unpack_from(data)
                 if overflowed:
                     self.dropped += max(PERIOD_S, heard_at - before - BLOCK_S)
                 before = heard_at
-                self._backlog.put((heard_at, np.frombuffer(data, np.float32)))
+                self._backlog.put((heard_at, np.frombuffer(data[HEADER.size :], np.float32)))
         finally:
             self._backlog.put(None)
