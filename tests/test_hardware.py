@@ -74,7 +74,9 @@ def test_a_pause_closes_the_microphone_and_survives_a_restart(mosquitto, room, s
             wait_for(lambda: phone.last("status") == "online")
             room.play(speech)
             assert (phone.last("health")["microphone"], room.recorders()) == ("paused", 0)
-            assert "stays closed" in awrad("doctor", "--broker", mosquitto.url, "--name", "test", env=room.env).stdout
+            visit = awrad("doctor", "--broker", mosquitto.url, "--name", "test", env=room.env).stdout
+            assert "stays closed" in visit
+            assert "the daemon's microphone is paused" in visit
             awrad("resume")
             becomes(phone, "listening")
             room.play(speech)

@@ -2,13 +2,15 @@ import csv
 import io
 import json
 import sqlite3
+import subprocess
 from datetime import date, datetime
+from pathlib import Path
 
 import pytest
 
 from awrad.events import Flag, Verse
 from awrad.store import FILE, Changes, Counted, Read, Sitting, Store
-from support import assert_refused, awrad
+from support import AWRAD, assert_refused, awrad
 
 NAME = '=SUM(1,2); "آمنة"'
 
@@ -46,6 +48,13 @@ def test_a_spreadsheet_gets_text_that_stays_text_and_json_gets_it_exactly(store)
     assert rows("flags")[1][2:] == ["", "2", "25", "3", "slip", "7", "161", "0"]
     assert rows("sittings")[1][2:] == ["2027-01-04 05:31:00", "32", "2"]
     assert json.loads(awrad("history", "export", "json").stdout)["counts"][0]["reciter"] == NAME
+
+
+@pytest.mark.parametrize("action", [[], ["export", "counts"]])
+def test_output_to_a_full_disk_gets_one_line(store, action):
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run([AWRAD, "history", *action], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert_refused(done, "No space")
 
 
 def test_erasing_needs_consent_and_a_backup_brings_everything_back(store, state, tmp_path):

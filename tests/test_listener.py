@@ -153,12 +153,12 @@ def test_a_new_item_reaches_the_pipeline_at_the_next_quiet_moment(tmp_path, monk
         Store(tmp_path).change_items("voice", {"Amina": b"\1"})
         assert noticed.wait(60)
         yield tasbeeh
-        assert seen == [{}]
+        assert not any(seen)
         yield from [HISS] * 15
         yield tasbeeh
 
     assert serve(tmp_path, script).last("counts")["today"]["subhanallah"] == 9
-    assert seen == [{}, {"Amina": b"\1"}]
+    assert list(filter(None, seen)) == [{"Amina": b"\1"}]
 
 
 def test_lag_and_dropped_audio_are_reported_while_counting_goes_on(tmp_path, tasbeeh, caplog):

@@ -16,6 +16,6 @@ class Assembly(NamedTuple):
 def assemble(models: Models, config: Config, store: Store) -> Assembly:
     """Called for each stream: each file of a replay, each opening of the microphone, and after an item changes.
 
-    `store` is for reading, and is closed afterwards.
+    `store` is for reading, and is closed afterwards. On an `AwradError`, the daemon tries again with an empty one.
     """
     return Assembly(Pipeline(models), models.language)

@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from awrad import display, state, systemd
-from awrad.assembly import assemble
+from awrad.assembly import Assembly, assemble
 from awrad.audio.source import Source
 from awrad.board import Board
 from awrad.clock import Clock
@@ -37,7 +37,8 @@ class Daemon:
         self._loop, self._models = asyncio.get_running_loop(), Models.load()
         self._keeper = Keeper(folder)
         self._tally = Tally(self._keeper, Clock(config.turn()))
-        self._board, self._cue = Board(self._models.language, self._tally), Cue(config)
+        # Assembling now refuses bad settings at once, and names the phrases even while paused.
+        self._board, self._cue = Board(self._assemble().language, self._tally), Cue(config)
         self._listener = Listener(
             open_source, self._build, lambda events: self._loop.call_soon_threadsafe(self._deliver, events)
         )
@@ -88,15 +89,18 @@ class Daemon:
         if self._listener.alive:
             systemd.notify("WATCHDOG=1")
 
-    def _build(self) -> Pipeline:
-        """In the listener's thread."""
+    def _assemble(self) -> Assembly:
         try:
             with closing(Store.if_any(self._folder)) as store:
-                assembly = assemble(self._models, self._config, store)
+                return assemble(self._models, self._config, store)
         except AwradError as error:
             log.error("listening without what the store holds: %s", error)
             with closing(Store(None)) as store:
-                assembly = assemble(self._models, self._config, store)
+                return assemble(self._models, self._config, store)
+
+    def _build(self) -> Pipeline:
+        """In the listener's thread."""
+        assembly = self._assemble()
         self._loop.call_soon_threadsafe(self._board.begin, assembly.language)
         with suppress(AttributeError):  # only glibc has it
             ctypes.CDLL(None).malloc_trim(0)  # loading leaves megabytes that are freed, yet resident

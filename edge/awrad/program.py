@@ -34,9 +34,12 @@ def execute(parser: argparse.ArgumentParser, argv: list[str] | None) -> int:
     except AwradError as error:
         complain(error, parser.prog)
         return 1
-    except BrokenPipeError:
+    except OSError as error:  # as when the output goes to a full disk
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 128 + signal.SIGPIPE
+        if isinstance(error, BrokenPipeError):
+            return 128 + signal.SIGPIPE
+        complain(AwradError(error), parser.prog)
+        return 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     return status
