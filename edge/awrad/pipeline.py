@@ -1,16 +1,21 @@
 """Samples in, events out. Synchronous, with no I/O and no clock: time is a count of samples."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from awrad import shipped
+from awrad.acoustic.choice import open_model
 from awrad.acoustic.hearing import Heard, Hearing
-from awrad.acoustic.model import AcousticModel, StreamingModel
+from awrad.acoustic.model import AcousticModel
 from awrad.audio.samples import RATE, Samples
 from awrad.dhikr.phrases import built_in
-from awrad.events import Event
+from awrad.errors import AwradError
+from awrad.events import Event, Reciter
 from awrad.interpreter import Interpreter, Language
 from awrad.quran.lexicon import Lexicon
+from awrad.voices.gallery import Gallery
+from awrad.voices.watcher import Watcher
 
 
 @dataclass(frozen=True)
@@ -19,27 +24,64 @@ class Models:
     language: Language
 
     @staticmethod
-    def load() -> "Models":
-        return Models(StreamingModel(shipped.PHONEME_MODEL), Language(Lexicon(shipped.LEXICON), built_in()))
+    def load(acoustic: Path | None = None) -> "Models":
+        lexicon = Lexicon(shipped.LEXICON)
+        return Models(open_model(acoustic or shipped.PHONEME_MODEL, lexicon.tokens), Language(lexicon, built_in()))
 
 
 class Pipeline:
     """One stream. Its events do not depend on how the samples are cut into blocks."""
 
-    def __init__(self, models: Models) -> None:
+    def __init__(self, models: Models, gallery: Gallery | None = None, only_voice: str | None = None) -> None:
+        """With `only_voice`, a name in the gallery, nobody else is followed or counted."""
         self._hearing = Hearing(models.acoustic)
         self._interpreter = Interpreter(models.language, models.acoustic.delay)
+        self._only_voice, self._shedding, self._fed = only_voice, False, 0
+        self._watcher: Watcher | None = None
+        self.use_gallery(gallery)
+
+    def use_gallery(self, gallery: Gallery | None) -> None:
+        """From the next `feed` on. Any thread may call it. A gallery without `only_voice` is refused."""
+        if self._only_voice is not None and (gallery is None or self._only_voice not in gallery.names):
+            raise AwradError(f"only the voice {self._only_voice!r} is to be heard, but it is not enrolled")
+        self._gallery = gallery
 
     def feed(self, samples: Samples) -> list[Event]:
-        return self._interpret(self._hearing.feed(samples))
+        events = self._change_watcher()
+        if self._watcher:
+            self._watcher.keep(samples)
+        self._fed += len(samples)
+        return events + self._interpret(self._watch(self._hearing.feed(samples)))
 
     def economise(self, level: int) -> None:
         """For a processor that is falling behind: 1 sheds optional work, 2 also takes larger chunks, 0 undoes both."""
+        self._shedding = level >= 1 and self._only_voice is None
         self._hearing.stride = 2 if level >= 2 else 1
 
     def finish(self) -> list[Event]:
         """Ends the stream, and settles what is pending."""
-        return [*self._interpret(self._hearing.finish()), *self._interpreter.settle(self._hearing.position / RATE)]
+        events = self._interpret(self._watch(self._hearing.finish()))
+        if self._watcher:
+            events += self._interpret(self._watcher.finish(self._now))
+        return [*events, *self._interpreter.settle(self._now)]
 
-    def _interpret(self, chunks: Iterable[Heard]) -> list[Event]:
-        return [event for heard in chunks for event in self._interpreter.hear(heard, self._hearing.position / RATE)]
+    @property
+    def _now(self) -> float:
+        return self._hearing.position / RATE
+
+    def _change_watcher(self) -> list[Event]:
+        wanted, old = None if self._shedding else self._gallery, self._watcher
+        if wanted is (old.gallery if old else None):
+            return []
+        self._watcher = Watcher(wanted, self._only_voice, self._fed) if wanted else None
+        return self._interpret([*old.finish(self._now), *old.lose_track(self._now)]) if old else []
+
+    def _watch(self, chunks: Iterable[Heard]) -> Iterator[Heard | Reciter]:
+        for heard in chunks:
+            yield from self._watcher.hear(heard, self._now) if self._watcher else [heard]
+
+    def _interpret(self, items: Iterable[Heard | Reciter]) -> list[Event]:
+        events: list[Event] = []
+        for item in items:
+            events += [item] if isinstance(item, Reciter) else self._interpreter.hear(item, self._now)
+        return events

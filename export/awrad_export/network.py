@@ -11,7 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from awrad.errors import AwradError
+from awrad_export import inputs
 
 N_FFT, HOP, MELS = 400, 160, 80
 LEFT = 64  # attention history in frames: 1.28 s before pooling, 2.56 s after
@@ -30,23 +30,36 @@ def mel_filters() -> Tensor:
     return torch.minimum(rise, fall).clamp(min=0) * 2 / (hz[2:] - hz[:-2])
 
 
-class LogMel(nn.Module):
-    """The Fourier transform is a matrix product, so that it exports and the device needs no feature code."""
+def fourier_basis(window: Tensor) -> Tensor:
+    """The transform as a matrix product, so that it exports and the device needs no feature code."""
+    basis = torch.fft.rfft(torch.diag(window.double()))
+    return torch.cat([basis.real, basis.imag], 1).float()
 
+
+def windows(audio: Tensor) -> Tensor:
+    """`N_FFT` samples from every `HOP`th, as `unfold` gives them; that cannot export for any length."""
+    audio = F.pad(audio, (0, 3 * HOP - N_FFT))
+    hops = audio[: audio.shape[0] // HOP * HOP].reshape(-1, HOP)
+    return torch.cat([hops[:-2], hops[1:-1], hops[2:, : N_FFT - 2 * HOP]], 1)
+
+
+def log_scale(mel_power: Tensor) -> Tensor:
+    return torch.log(mel_power + 1e-8) / (4 * math.log(10)) + 1
+
+
+class LogMel(nn.Module):
     fourier: Tensor
     filters: Tensor
 
     def __init__(self) -> None:
         super().__init__()
-        basis = torch.fft.rfft(torch.diag(torch.hann_window(N_FFT, dtype=torch.float64)))
-        self.register_buffer("fourier", torch.cat([basis.real, basis.imag], 1).float(), persistent=False)
+        self.register_buffer("fourier", fourier_basis(torch.hann_window(N_FFT, dtype=torch.float64)), persistent=False)
         self.register_buffer("filters", mel_filters().repeat(2, 1), persistent=False)
 
     def forward(self, audio: Tensor) -> Tensor:
         """(`N_FFT - HOP` earlier samples and n new ones) -> (n / HOP, MELS)."""
-        hops = F.pad(audio, (0, 3 * HOP - N_FFT)).reshape(-1, HOP)
-        spectrum = torch.cat([hops[:-2], hops[1:-1], hops[2:, : N_FFT - 2 * HOP]], 1) @ self.fourier
-        return torch.log((spectrum * spectrum) @ self.filters + 1e-8) / (4 * math.log(10)) + 1
+        spectrum = windows(audio) @ self.fourier
+        return log_scale((spectrum * spectrum) @ self.filters)
 
 
 def convolve(conv: nn.Conv1d, x: Tensor) -> Tensor:
@@ -113,12 +126,13 @@ class PhonemeNet(nn.Module):
 
 
 def load(checkpoint: Path) -> PhonemeNet:
-    try:
-        saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
+    with inputs.expecting(checkpoint, "a checkpoint of the phoneme network"):
+        saved = inputs.tensors(checkpoint)
         net = PhonemeNet(saved["width"], saved["depth"], saved["tokens"])
         net.load_state_dict(saved["weights"])
-    except OSError as error:
-        raise AwradError(f"{checkpoint}: {error.strerror}") from error
-    except Exception as error:  # unpickling can raise nearly anything
-        raise AwradError(f"{checkpoint}: not a checkpoint of the phoneme network") from error
     return net.eval()
+
+
+def save(net: PhonemeNet, checkpoint: Path) -> None:
+    weights = {key: value.half().cpu() for key, value in net.state_dict().items()}
+    torch.save({"weights": weights, "tokens": net.tokens, "width": net.width, "depth": len(net.layers)}, checkpoint)

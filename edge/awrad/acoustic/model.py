@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import onnxruntime
@@ -14,6 +14,8 @@ from awrad.errors import AwradError
 
 LogProbs = NDArray[np.float32]
 """A row for each frame and a column for each token."""
+
+BLANK_TOKEN = "<blank>"
 
 
 class AcousticModel(Protocol):
@@ -40,14 +42,22 @@ def open_session(path: Path) -> onnxruntime.InferenceSession:
         raise AwradError(f"{path}: cannot load the model: {str(error).splitlines()[0]}") from error
 
 
+def described(session: onnxruntime.InferenceSession, path: Path, kind: str, *keys: str) -> list[Any]:
+    """What an export says of itself under each key."""
+    metadata = session.get_modelmeta().custom_metadata_map
+    try:
+        return [json.loads(metadata[key]) for key in keys]
+    except (KeyError, ValueError) as error:
+        raise AwradError(f"{path}: not {kind} made by awrad-export") from error
+
+
 class StreamingModel:
     """Takes a chunk and its caches; gives log-probabilities and the next caches, in the same order."""
 
-    def __init__(self, path: Path) -> None:
-        self._session = open_session(path)
-        metadata = self._session.get_modelmeta().custom_metadata_map
-        self.tokens: list[str] = json.loads(metadata["tokens"])
-        self.chunk, self.frame, self.delay = (int(metadata[f"{name}_samples"]) for name in ("chunk", "frame", "delay"))
+    def __init__(self, path: Path, session: onnxruntime.InferenceSession | None = None) -> None:
+        self._session = session or open_session(path)
+        keys = ("tokens", "chunk_samples", "frame_samples", "delay_samples")
+        self.tokens, self.chunk, self.frame, self.delay = described(self._session, path, "an acoustic model", *keys)
 
     def stream(self) -> Callable[[Samples], LogProbs]:
         inputs = self._session.get_inputs()

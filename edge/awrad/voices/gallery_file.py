@@ -1,0 +1,30 @@
+"""A gallery that `awrad-export ecapa` wrote: JSON, with each voice's stored bytes in Base64."""
+
+import json
+from base64 import b64decode, b64encode
+from collections.abc import Mapping
+from pathlib import Path
+
+from awrad.errors import AwradError
+from awrad.voices.voice import Voice, checked_name
+
+MAX_BYTES = 16 << 20  # about 5,000 voices
+
+
+def write(path: Path, voices: Mapping[str, Voice]) -> None:
+    encoded = {name: b64encode(voice.to_bytes()).decode() for name, voice in voices.items()}
+    path.write_text(json.dumps({"voices": encoded}, ensure_ascii=False, indent=0), encoding="utf-8")
+
+
+def read(path: Path) -> dict[str, Voice]:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise AwradError(f"{path}: larger than {MAX_BYTES >> 20} MiB, the limit for a gallery")
+        voices = json.loads(data)["voices"].items()
+        return {checked_name(name): Voice.from_bytes(name, b64decode(text)) for name, text in voices}
+    except OSError as error:
+        raise AwradError(f"{path}: {error.strerror}") from error
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+        raise AwradError(f"{path}: not a gallery made by awrad-export") from error

@@ -1,0 +1,1 @@
+"""Labels recitation, and trains the phoneme network and the voice encoder."""
