@@ -55,7 +55,14 @@ def parser() -> argparse.ArgumentParser:
 
     for name, purpose, start, output, rows, rate in (
         ("phonemes", "train or fine-tune the phoneme network", PHONEME_CHECKPOINT, "phoneme-net.tuned.pt", 4, 3e-5),
-        ("voices", "fine-tune the voice encoder with AAM-softmax", VOICE_CHECKPOINT, "voice-encoder.tuned.pth", 16, 1e-4),
+        (
+            "voices",
+            "fine-tune the voice encoder with AAM-softmax",
+            VOICE_CHECKPOINT,
+            "voice-encoder.tuned.pth",
+            16,
+            1e-4,
+        ),
     ):
         train = command(f"train-{name}", purpose, output, f"training.{name}")
         train.add_argument("set", type=Path, metavar="SET", help="a training set")

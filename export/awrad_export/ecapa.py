@@ -22,12 +22,15 @@ EXACT = ("/features/",)  # the spectrum's range does not fit in eight bits
 
 
 def export(net: voice_network.VoiceNet, path: Path, speech: Samples, threshold: float, voices: Path | None) -> str:
-    traced = graphs.trace(voice_network.Exportable(net).eval(), {"audio": torch.zeros(RATE)}, ["embedding"], path.parent)
+    traced = graphs.trace(
+        voice_network.Exportable(net).eval(), {"audio": torch.zeros(RATE)}, ["embedding"], path.parent
+    )
     described = {"fingerprint": net.fingerprint(), "size": net.size, "threshold": threshold}
-    graphs.quantise(traced, path, EXACT, described | {"whitening": None})
+    graphs.quantise(traced, path, EXACT)
+    graphs.describe(path, **described, whitening=None)
     if voices:
         whitening = cohort.whitening(Encoder(path), voices).astype(float).round(4).tolist()
-        graphs.quantise(traced, path, EXACT, described | {"whitening": whitening})
+        graphs.describe(path, **described, whitening=whitening)
     return check(net, Encoder(path), speech)
 
 

@@ -83,6 +83,10 @@ class Layer(nn.Module):
         slopes = 2.0 ** -torch.linspace(1, 6, self.heads)
         return -slopes[:, None, None] * (torch.arange(frames)[:, None] - torch.arange(-LEFT, frames)).abs()
 
+    def feed_forward(self, x: Tensor) -> Tensor:
+        change: Tensor = self.down(F.gelu(self.up(self.ff_norm(x))))
+        return change
+
     def forward(self, x: Tensor, past: Tensor, keys: Tensor, values: Tensor) -> tuple[Tensor, ...]:
         """x: (1, frames, width); past: (1, KERNEL - 1, width); keys, values: (heads, LEFT, HEAD)."""
         frames = x.shape[1]
@@ -92,8 +96,7 @@ class Layer(nn.Module):
         keys, values = torch.cat([keys, k], 1), torch.cat([values, v], 1)
         scores = q @ keys.transpose(1, 2) / math.sqrt(HEAD) + self.distance_bias(frames)
         x = x + self.out((scores.softmax(-1) @ values).transpose(0, 1).reshape(1, -1, self.width))
-        x = x + self.down(F.gelu(self.up(self.ff_norm(x))))
-        return x, past[:, 1 - KERNEL :], keys[:, -LEFT:], values[:, -LEFT:]
+        return x + self.feed_forward(x), past[:, 1 - KERNEL :], keys[:, -LEFT:], values[:, -LEFT:]
 
 
 class PhonemeNet(nn.Module):

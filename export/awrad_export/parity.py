@@ -33,7 +33,9 @@ def check(
         output = exported(audio)
         cpu += time.thread_time() - started
         if not (found := agreement(original(audio), output)) >= least:  # so written that NaN fails
-            raise AwradError(f"the int8 model agrees with PyTorch only {found:.1%} on {name} speech; {least:.0%} is due")
+            raise AwradError(
+                f"the int8 model agrees with PyTorch only {found:.1%} on {name} speech; {least:.0%} is due"
+            )
         results.append(f"{found:.2%} {name}")
     speed = cpu / (2 * len(speech) / RATE)
     return f"agree with PyTorch {', '.join(results)}; {speed:.4f} CPU seconds per audio second"

@@ -22,10 +22,10 @@ def export(checkpoint: Path, path: Path, speech: Path) -> str:
     net, audio = network.load(checkpoint), inputs.recording(speech)
     caches = {f"cache{index}": cache for index, cache in enumerate(net.initial_state())}
     outputs = ["log_probs", *(f"next_{name}" for name in caches)]
-    described = {"chunk_samples": CHUNK, "frame_samples": FRAME, "delay_samples": DELAY, "tokens": net.tokens}
     with replacing(path) as draft:
         traced = graphs.trace(net, {"audio": torch.zeros(CHUNK), **caches}, outputs, draft.parent)
-        graphs.quantise(traced, draft, EXACT, described)
+        graphs.quantise(traced, draft, EXACT)
+        graphs.describe(draft, chunk_samples=CHUNK, frame_samples=FRAME, delay_samples=DELAY, tokens=net.tokens)
         return check(net, StreamingModel(draft), audio)
 
 

@@ -110,7 +110,7 @@ def _tdnn(block: Any, x: Tensor) -> Tensor:
 
 
 def _residual(block: Any, x: Tensor) -> Tensor:
-    parts = list(_tdnn(block.tdnn1, x).split(block.out_channels // block.res2net_block.scale, 2))
+    parts = list(torch.split(_tdnn(block.tdnn1, x), block.out_channels // block.res2net_block.scale, 2))
     for index, inner in enumerate(block.res2net_block.blocks, 1):
         parts[index] = _tdnn(inner, parts[index] + parts[index - 1] if index > 1 else parts[index])
     y = _tdnn(block.tdnn2, torch.cat(parts, 2))

@@ -1,7 +1,5 @@
 """Exports a wav2vec2 CTC model through Optimum as int8 ONNX, and checks it against PyTorch."""
 
-import logging
-import warnings
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -63,16 +61,12 @@ class Original:
 
 def export(original: Original, path: Path, speech: Samples) -> str:
     with replacing(path) as draft:
-        logging.disable(logging.WARNING)  # Optimum's advice is on checks that `check` replaces
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                onnx_export_from_model(
-                    original.net, draft.parent / "float", task="automatic-speech-recognition", do_validation=False
-                )
-        finally:
-            logging.disable(logging.NOTSET)
-        described = {"tokens": original.tokens(), "normalise": original.extractor.do_normalize}
-        graphs.quantise(draft.parent / "float/model.onnx", draft, EXACT, described)
+        with graphs.hushed():
+            onnx_export_from_model(
+                original.net, draft.parent / "float", task="automatic-speech-recognition", do_validation=False
+            )
+        graphs.quantise_in_blocks(draft.parent / "float/model.onnx", draft, EXACT)
+        graphs.describe(draft, tokens=original.tokens(), normalise=original.extractor.do_normalize)
         return check(original, Wav2Vec2Model(draft), speech[: CHECKED_S * RATE])
 
 

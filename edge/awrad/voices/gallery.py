@@ -25,7 +25,7 @@ class Gallery:
     def __init__(self, encoder: Encoder, voices: Mapping[str, Voice]) -> None:
         for name, voice in voices.items():
             check_encoder(name, voice, encoder)
-        self.encoder, self.names = encoder, list(voices)
+        self.encoder, self.voices, self.names = encoder, voices, list(voices)
         self._centroids = encoder.comparable(np.stack([voice.centroids() for voice in voices.values()]))
 
     @staticmethod

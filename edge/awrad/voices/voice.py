@@ -59,6 +59,8 @@ class Voice:
 
 def checked_name(name: str) -> str:
     name = unicodedata.normalize("NFC", name.strip())
-    if not 0 < len(name) <= MAX_NAME or any(unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") for letter in name):
+    if not 0 < len(name) <= MAX_NAME or any(
+        unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") for letter in name
+    ):
         raise AwradError(f"the name {name[:MAX_NAME]!r} must be 1 to {MAX_NAME} characters of plain text on one line")
     return name

@@ -28,7 +28,7 @@ class Clip:
 
     @property
     def audio(self) -> Samples:
-        return self.pcm.astype(np.float32) / FULL_SCALE
+        return np.divide(self.pcm, FULL_SCALE, dtype=np.float32)
 
 
 def read(folder: Path) -> list[Clip]:
