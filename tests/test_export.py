@@ -1,4 +1,3 @@
-import subprocess
 import sys
 
 import numpy as np
@@ -9,25 +8,21 @@ from awrad.acoustic.model import StreamingModel
 from awrad.audio import files
 from awrad.errors import AwradError
 from awrad.pipeline import Models
-from support import AWRAD, DEMO_COUNTS, DEMO_VERSES, assert_refused, counts, replay, verses
+from support import DEMO_COUNTS, DEMO_VERSES, assert_refused, counts, replay, verses
+from voice_support import MODELS, export
 
 pytestmark = pytest.mark.export
 
 
-def export(*arguments):
-    return subprocess.run([f"{AWRAD}-export", *arguments], capture_output=True, text=True)
-
-
 @pytest.fixture(scope="module")
-def net(shared):
+def net():
     from awrad_export import network
 
-    return network.load(shared / "models/phoneme-net.pt")
+    return network.load(MODELS / "phoneme-net.pt")
 
 
-@pytest.mark.corpus
-def test_a_fresh_export_hears_the_demo(shared, models, demo, tmp_path):
-    done = export("phonemes", shared / "models/phoneme-net.pt", "--output", tmp_path / "net.onnx")
+def test_a_fresh_export_hears_the_demo(models, demo, tmp_path):
+    done = export("phonemes", MODELS / "phoneme-net.pt", "--output", tmp_path / "net.onnx")
     assert "agree with PyTorch" in done.stdout, done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["net.onnx"]
     events = replay(Models(StreamingModel(tmp_path / "net.onnx"), models.language), demo)
@@ -42,11 +37,10 @@ def test_the_shipped_model_agrees_with_pytorch_on_learners(shared, net, models):
     assert "agree" in phonemes.check(net, models.acoustic, np.tile(speech, 2))
 
 
-@pytest.mark.corpus
-def test_the_parity_check_catches_other_weights(shared, models, demo):
+def test_the_parity_check_catches_other_weights(models, demo):
     from awrad_export import network, phonemes
 
-    other = network.load(shared / "models/phoneme-net.pt")
+    other = network.load(MODELS / "phoneme-net.pt")
     other.layers[3].up.weight.data.neg_()
     with pytest.raises(AwradError, match="only"):
         phonemes.check(other, models.acoustic, demo)

@@ -99,13 +99,13 @@ def test_events_do_not_depend_on_block_sizes(models, both, tasbeeh, child, seed)
 @pytest.mark.parametrize("seed", range(8))
 def test_the_watcher_gives_every_chunk_back_in_order_and_soon(both, demo, child, seed):
     rng, size, given = np.random.default_rng(seed), 5120, []
-    watcher = Watcher(both, "man", 0)
+    watcher = Watcher(both, "man")
     posteriors = np.zeros((16, 28), np.float32)
     sources = [demo, child, rng.standard_normal(len(demo), np.float32), None]
     script = [source for _ in range(20) for source in [sources[rng.integers(4)]] * rng.choice([1, 3, 8, 20, 60])]
     for index, source in enumerate(script):
-        watcher.keep(GAP[:size] if source is None else np.roll(source, -index * size)[:size])
-        heard = Heard(index * size, (index + 1) * size, np.zeros(16), -60, None if source is None else posteriors)
+        samples, rows = (GAP, None) if source is None else (np.roll(source, -index * size), posteriors)
+        heard = Heard(index * size, (index + 1) * size, np.zeros(16), -60, rows, samples[:size])
         given += [item.start for item in watcher.hear(heard, 0) if isinstance(item, Heard)]
         assert (index - len(given)) * size < 90 * RATE
     given += [item.start for item in watcher.finish(0) if isinstance(item, Heard)]
@@ -222,6 +222,8 @@ def test_enrolling_from_the_microphone(tmp_path, demo, models):
         "pcm.!default { type plug; slave { pcm tape; format S16_LE; rate 44100; channels 2 } }\n"
     )
     arguments = [sys.executable, voice_support.__file__, "enrol", "man"]
-    done = subprocess.run(arguments, env=os.environ | {"HOME": str(tmp_path)}, capture_output=True, text=True, timeout=120)
+    done = subprocess.run(
+        arguments, env=os.environ | {"HOME": str(tmp_path)}, capture_output=True, text=True, timeout=120
+    )
     assert "enrolled from 30 s" in done.stdout, done.stderr
     assert names(hear(models, demo, Gallery.load(stored()))) == ["man"]

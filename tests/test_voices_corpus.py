@@ -84,7 +84,9 @@ def test_only_my_voice_on_recitation(shared, models, gallery):
 
 def test_only_my_voice_on_dhikr(shared, models, encoder):
     """Each voice is enrolled from its first 20 s, and heard on the rest."""
-    streams = [case for case in cases(shared, "dhikr") if case["kind"] in ("steady", "repeated") and case["seconds"] > 30]
+    streams = [
+        case for case in cases(shared, "dhikr") if case["kind"] in ("steady", "repeated") and case["seconds"] > 30
+    ]
     audio, tally = [read(case["path"])[: 60 * RATE] for case in streams], Counter()
     galleries = [Gallery(encoder, {"me": voice_of(whole[: 20 * RATE], models, encoder)}) for whole in audio]
     for index, whole in enumerate(audio):

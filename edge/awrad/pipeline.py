@@ -36,7 +36,7 @@ class Pipeline:
         """With `only_voice`, a name in the gallery, nobody else is followed or counted."""
         self._hearing = Hearing(models.acoustic)
         self._interpreter = Interpreter(models.language, models.acoustic.delay)
-        self._only_voice, self._shedding, self._fed = only_voice, False, 0
+        self._only_voice, self._shedding = only_voice, False
         self._watcher: Watcher | None = None
         self.use_gallery(gallery)
 
@@ -47,11 +47,7 @@ class Pipeline:
         self._gallery = gallery
 
     def feed(self, samples: Samples) -> list[Event]:
-        events = self._change_watcher()
-        if self._watcher:
-            self._watcher.keep(samples)
-        self._fed += len(samples)
-        return events + self._interpret(self._watch(self._hearing.feed(samples)))
+        return self._change_watcher() + self._interpret(self._watch(self._hearing.feed(samples)))
 
     def economise(self, level: int) -> None:
         """For a processor that is falling behind: 1 sheds optional work, 2 also takes larger chunks, 0 undoes both."""
@@ -73,7 +69,7 @@ class Pipeline:
         wanted, old = None if self._shedding else self._gallery, self._watcher
         if wanted is (old.gallery if old else None):
             return []
-        self._watcher = Watcher(wanted, self._only_voice, self._fed) if wanted else None
+        self._watcher = Watcher(wanted, self._only_voice) if wanted else None
         return self._interpret([*old.finish(self._now), *old.lose_track(self._now)]) if old else []
 
     def _watch(self, chunks: Iterable[Heard]) -> Iterator[Heard | Reciter]:

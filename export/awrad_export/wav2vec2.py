@@ -23,6 +23,7 @@ from optimum.exporters.onnx import onnx_export_from_model
 
 EXACT = ("/lm_head/",)  # the output's small probabilities do not fit in eight bits
 CHECKED_S = 60  # of the speech: attention's memory grows with the square of the length
+MIN_CHUNKED = 0.9  # of tokens: a model that needs more context than a window holds is of no use live
 WEIGHTS = (["*.safetensors", "*.json"], ["pytorch_model*.bin", "*.json"])
 
 
@@ -81,6 +82,8 @@ def check(original: Original, model: Wav2Vec2Model, speech: Samples) -> str:
     )
     rows = model.whole(speech), parity.streamed(model.stream(), model.chunk, np.pad(speech, (0, model.delay)))
     chunked = parity.same_tokens(*(parity.best_path(log_probs, original.blank) for log_probs in rows))
+    if chunked < MIN_CHUNKED:
+        raise AwradError(f"in the daemon's chunks the model agrees only {chunked:.1%} with one pass over the speech")
     return f"tokens {whole} in one pass; in chunks they agree {chunked:.2%} with one pass"
 
 

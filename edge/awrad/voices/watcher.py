@@ -29,22 +29,21 @@ class Watcher:
     With `only`, a chunk of speech waits until its voice is known, and comes back silent if that is another's.
     """
 
-    def __init__(self, gallery: Gallery, only: str | None, position: int) -> None:
+    def __init__(self, gallery: Gallery, only: str | None) -> None:
         self.gallery, self._only = gallery, only
-        self._picker = SpeechPicker(position)
-        self.keep = self._picker.keep
+        self._picker = SpeechPicker()
         self._window: Samples = np.zeros(0, np.float32)
         self._turn: deque[Embeddings] = deque(maxlen=TURN_WINDOWS)
         self._unjudged, self._due = 0, WINDOW_S * RATE  # samples of speech
-        self._spoke_at = position
+        self._spoke_at = 0
         self._doubtful: list[Heard] = []  # judged, in a turn that has no name yet
         self._waiting: list[Heard] = []
         self._said: Reciter | None = None
 
     def hear(self, heard: Heard, at: float) -> Iterator[Heard | Reciter]:
-        if len(speech := self._picker.pick(heard)):
-            self._window = np.concatenate([self._window, speech])[-round(WINDOW_S * RATE) :]
-            self._unjudged += len(speech)
+        if self._picker.is_speech(heard):
+            self._window = np.concatenate([self._window, heard.samples])[-round(WINDOW_S * RATE) :]
+            self._unjudged += len(heard.samples)
             self._spoke_at = heard.end
         if self._only is not None and (self._unjudged or self._doubtful):
             self._waiting.append(heard)
@@ -110,4 +109,5 @@ class Watcher:
 
 
 def _silenced(heard: Heard) -> Heard:
-    return replace(heard, levels=np.full_like(heard.levels, heard.floor), posteriors=None)
+    levels = np.full_like(heard.levels, heard.floor)
+    return replace(heard, levels=levels, posteriors=None, samples=np.zeros_like(heard.samples))
