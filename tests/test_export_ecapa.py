@@ -3,7 +3,6 @@ import pickle
 
 import numpy as np
 import pytest
-from voice_support import MODELS, assert_complaint, command, export_here
 
 from awrad import shipped
 from awrad.audio.samples import RATE
@@ -11,6 +10,7 @@ from awrad.errors import AwradError
 from awrad.voices import gallery_file
 from awrad.voices.encoder import Encoder
 from awrad.voices.gallery import Gallery
+from voice_support import MODELS, assert_complaint, command, export_here
 
 pytestmark = pytest.mark.export
 

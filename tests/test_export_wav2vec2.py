@@ -3,13 +3,13 @@ import re
 
 import numpy as np
 import pytest
-from support import counts, replay, write
-from voice_support import assert_complaint, export_here, read
 
 from awrad.acoustic import wav2vec2
 from awrad.audio.samples import RATE
 from awrad.errors import AwradError
 from awrad.pipeline import Models
+from support import counts, replay, write
+from voice_support import assert_complaint, export_here, read
 
 pytestmark = pytest.mark.export
 
@@ -25,7 +25,7 @@ def small_model(folder, phonemes, **settings):
     transformers.Wav2Vec2FeatureExtractor().save_pretrained(folder)
     sizes = {"hidden_size": 64, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 128}
     stem = {"conv_dim": (64, 64, 64), "conv_kernel": (160, 2, 2), "conv_stride": (80, 2, 2)}
-    positions = {"num_conv_pos_embeddings": 16, "num_conv_pos_embedding_groups": 2}
+    positions = {"num_conv_pos_embeddings": 32, "num_conv_pos_embedding_groups": 2}
     config = transformers.Wav2Vec2Config(
         vocab_size=len(phonemes) + 5, layerdrop=0, apply_spec_augment=False, **sizes | stem | positions | settings
     )
@@ -33,26 +33,25 @@ def small_model(folder, phonemes, **settings):
 
 
 @pytest.fixture(scope="module")
-def trained(tmp_path_factory, models):
-    """Taught three generated phrases, frame by frame by the shipped model: CTC alone would take many times longer."""
+def trained(tmp_path_factory, lexicon):
+    """Learns three generated phrases by heart, each phoneme spread evenly over them: CTC would take far longer."""
     import torch
 
-    from awrad_export import demo, parity, speech
+    from awrad_export import demo, speech
 
     torch.manual_seed(0)
-    rng, folder, teacher = np.random.default_rng(0), tmp_path_factory.mktemp("small"), models.acoustic
-    net = small_model(folder, teacher.tokens[1:], feat_extract_norm="layer", do_stable_layer_norm=True, conv_bias=True)
+    rng, folder = np.random.default_rng(0), tmp_path_factory.mktemp("small")
+    net = small_model(folder, lexicon.tokens, feat_extract_norm="layer", do_stable_layer_norm=True, conv_bias=True)
     said = [speech.speak(speech.written(phrase), 150) for phrase in demo.DHIKR]
-    taught = [parity.streamed(teacher.stream(), teacher.chunk, np.pad(one, (0, RATE))).argmax(1) for one in said]
-    audio, labels = np.zeros(90 * RATE, np.float32), torch.zeros(92 * RATE // 320, dtype=torch.long)
+    audio, labels = np.zeros(90 * RATE, np.float32), torch.zeros(90 * RATE // 320, dtype=torch.long)
     at = 0
     while at + len(said[which := rng.integers(3)]) < len(audio):
         audio[at : at + len(said[which])] = said[which]
-        best = torch.from_numpy(taught[which][teacher.delay // 320 :])
-        labels[at // 320 :][: len(best)] = torch.where(best > 0, best + 2, 0)
+        columns = [3 + lexicon.tokens.index(phoneme) for word in speech.written(demo.DHIKR[which]) for phoneme in word]
+        frames = np.flatnonzero(abs(said[which]) > 0.01)[-1] // 320
+        labels[at // 320 :][:frames] = torch.tensor(columns)[torch.arange(frames) * len(columns) // frames]
         at += len(said[which]) + rng.integers(RATE // 2)
-    weights = torch.ones(net.config.vocab_size).index_fill(0, torch.tensor(0), 0.3)  # most frames are blank
-    optimiser, steps = torch.optim.AdamW(net.parameters()), 600
+    optimiser, steps = torch.optim.AdamW(net.parameters()), 400
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, total_steps=steps)
     for _ in range(steps):
         starts = rng.integers(len(audio) // 320 - 101, size=4)
@@ -60,9 +59,7 @@ def trained(tmp_path_factory, models):
         rows = rows * rng.uniform(0.7, 1.5, (4, 1)) + rng.standard_normal(rows.shape) * rng.uniform(0, 0.6, (4, 1)) ** 2
         logits = net(torch.from_numpy(rows).float()).logits.transpose(1, 2)
         optimiser.zero_grad()
-        torch.nn.functional.cross_entropy(
-            logits, torch.stack([labels[s : s + 100] for s in starts]), weights
-        ).backward()
+        torch.nn.functional.cross_entropy(logits, torch.stack([labels[s : s + 100] for s in starts])).backward()
         optimiser.step()
         schedule.step()
     net.save_pretrained(folder)

@@ -4,12 +4,12 @@ import re
 import numpy as np
 import pytest
 import soxr
-from support import DEMO_COUNTS, DEMO_VERSES, counts, replay, verses, write
-from voice_support import MODELS, assert_complaint, export_here
 
 from awrad.audio.samples import RATE
 from awrad.pipeline import Models
 from awrad.voices.encoder import Encoder
+from support import DEMO_COUNTS, DEMO_VERSES, counts, replay, verses, write
+from voice_support import MODELS, assert_complaint, export_here
 
 pytestmark = pytest.mark.export
 

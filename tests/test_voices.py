@@ -6,10 +6,8 @@ import sys
 import numpy as np
 import pytest
 import soxr
-import voice_support
-from support import DEMO_COUNTS, DEMO_VERSES, counts, replay, verses, write
-from voice_support import assert_complaint, command, hear, voice_of
 
+import voice_support
 from awrad import config, shipped
 from awrad.acoustic.hearing import Heard
 from awrad.audio.samples import RATE
@@ -22,6 +20,8 @@ from awrad.voices.encoder import Encoder, unit
 from awrad.voices.gallery import Gallery
 from awrad.voices.voice import MAX_CROPS, Voice
 from awrad.voices.watcher import Watcher
+from support import DEMO_COUNTS, DEMO_VERSES, counts, replay, verses, write
+from voice_support import assert_complaint, command, hear, voice_of
 
 GAP = np.zeros(3 * RATE, np.float32)
 

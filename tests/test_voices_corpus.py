@@ -7,15 +7,15 @@ from collections import Counter
 
 import numpy as np
 import pytest
-import voice_support
-from support import counts, replay, verses
-from voice_support import cases, hear, read, voice_of
 
+import voice_support
 from awrad import shipped
 from awrad.audio.samples import RATE
 from awrad.events import Reciter
 from awrad.voices.encoder import Encoder, average
 from awrad.voices.gallery import Gallery
+from support import counts, replay, verses
+from voice_support import cases, hear, read, voice_of
 
 pytestmark = pytest.mark.corpus
 

@@ -7,7 +7,6 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from support import AWRAD
 
 from awrad.audio import files
 from awrad.commands.voice_options import add_commands
@@ -15,6 +14,7 @@ from awrad.pipeline import Pipeline
 from awrad.program import execute
 from awrad.voices.speech import speech_in
 from awrad.voices.voice import CENTROIDS, Voice
+from support import AWRAD
 
 MODELS = Path(__file__).parents[1] / "models"
 

@@ -13,8 +13,8 @@ INPUT = "input_values"
 FRAME = 320  # samples between frames
 SPAN = 400  # samples in a frame
 CHUNK = 48 * FRAME  # 0.96 s: under the gate's hangover, so that the chunk after speech brings out its end
-BEHIND = 128 * FRAME  # 2.56 s of context; more costs in proportion and changes little
-AHEAD = 24 * FRAME  # 0.48 s of context: no more than the padding that ends a stream
+BEHIND = 128 * FRAME  # 2.56 s of context: the cost grows with it
+AHEAD = 16 * FRAME  # 0.32 s of context: any later, a last sound would come after the breath that follows it
 
 
 class Wav2Vec2Model:
