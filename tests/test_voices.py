@@ -107,7 +107,7 @@ def test_the_watcher_gives_every_chunk_back_in_order_and_soon(both, demo, child,
         samples, rows = (GAP, None) if source is None else (np.roll(source, -index * size), posteriors)
         heard = Heard(index * size, (index + 1) * size, np.zeros(16), -60, rows, samples[:size])
         given += [item.start for item in watcher.hear(heard, 0) if isinstance(item, Heard)]
-        assert (index - len(given)) * size < 90 * RATE
+        assert (index - len(given)) * size < 61 * RATE
     given += [item.start for item in watcher.finish(0) if isinstance(item, Heard)]
     assert given == [index * size for index in range(len(script))]
 

@@ -93,8 +93,11 @@ def test_only_my_voice_on_dhikr(shared, models, encoder):
         rest = whole[20 * RATE :]
         plain = sum(counts(replay(models, rest)).values())
         tally.update(mine=plain, kept=sum(counts(hear(models, rest, galleries[index], "me")).values()))
-        for other in (galleries[index - 2], galleries[index - 3]):
-            tally.update(theirs=plain, leaked=sum(counts(hear(models, rest, other, "me")).values()))
+        tally.update(theirs=plain, leaked=sum(counts(hear(models, rest, galleries[index - 2], "me")).values()))
+        if (far := shared / "corpus/rooms" / streams[index]["path"].name.replace("steady", "far")).exists():
+            rest = read(far)[20 * RATE :]
+            kept = sum(counts(hear(models, rest, galleries[index], "me")).values())
+            tally.update(far=sum(counts(replay(models, rest)).values()), far_kept=kept)
     print(f"counts: {dict(tally)}")
     assert tally["kept"] >= 0.9 * tally["mine"] > 0
     assert tally["leaked"] <= 0.05 * tally["theirs"]

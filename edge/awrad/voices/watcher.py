@@ -14,13 +14,14 @@ from awrad.voices.gallery import Gallery
 from awrad.voices.speech import SpeechPicker
 
 WINDOW_S = 3.0  # of speech in each embedding, as in the encoder's training
-EVERY_S = 7.0  # of speech between embeddings, which keeps their cost under a tenth of the pipeline's
-GUARDED_EVERY_S = 3.0  # the same under "only my voice", where no speech may pass unheard
+EVERY_S = 6.0  # of speech between embeddings, which keeps their cost under a tenth of the pipeline's
+GUARDED_EVERY_S = 3.5  # the same under "only my voice", where no phrase may fit between two windows
 TURN_WINDOWS = 6  # the latest, about 20 s, are averaged
-SAME_VOICE = 0.6  # of the encoder's threshold: a window less like the turn so far begins another's turn
+SAME_VOICE = 0.6  # of the encoder's threshold: 3 s of one voice are seldom less like the rest of its turn
 PATIENCE = 4  # windows: a turn that has no name by then is a stranger's
 PAUSE_S = 2.0  # without speech: what there is gets judged, since no more may come
 GONE_S = 15.0  # without speech: the next to speak may be anyone
+HOLD_S = 60.0  # the longest that a chunk waits for its voice to be known
 
 
 class Watcher:
@@ -54,8 +55,9 @@ class Watcher:
             yield from self._judge(at)
         elif quiet >= PAUSE_S:
             yield from self._pause(at)
-        if quiet >= GONE_S:
+        if quiet >= GONE_S or (self._doubtful and heard.end - self._doubtful[0].start >= HOLD_S * RATE):
             yield from self._release(mine=False)
+        if quiet >= GONE_S:
             yield from self.lose_track(at)
 
     def finish(self, at: float) -> Iterator[Heard | Reciter]:
@@ -76,15 +78,12 @@ class Watcher:
         self._window, self._unjudged, self._due = self._window[:0], 0, WINDOW_S * RATE
 
     def _judge(self, at: float) -> Iterator[Heard | Reciter]:
-        encoder = self.gallery.encoder
-        latest = encoder.embed(self._window)
+        latest = self.gallery.encoder.embed(self._window)
         self._unjudged, self._due = 0, (EVERY_S if self._only is None else GUARDED_EVERY_S) * RATE
-        if self._turn:
-            likeness = encoder.comparable(latest) @ encoder.comparable(average(self._turn))
-            if likeness < SAME_VOICE * encoder.threshold:
-                self._turn.clear()
-                yield from map(_silenced, self._doubtful)
-                self._doubtful = []
+        if self._turn and self._changed(latest):
+            self._turn.clear()
+            yield from map(_silenced, self._doubtful)
+            self._doubtful = []
         self._turn.append(latest)
         (best,) = self.gallery.nearest(average(self._turn))
         reciter = Reciter(at, self.gallery.name_of(best), best.score)
@@ -97,6 +96,13 @@ class Watcher:
         else:
             yield from self._release(mine=False)
         yield from self._say(reciter)
+
+    def _changed(self, latest: Embeddings) -> bool:
+        """A window that is unlike the turn so far, or nearer to another name than to the turn's, begins a new one."""
+        gallery, encoder, turn = self.gallery, self.gallery.encoder, average(self._turn)
+        if encoder.comparable(latest) @ encoder.comparable(turn) < SAME_VOICE * encoder.threshold:
+            return True
+        return gallery.name_of(gallery.nearest(turn)[0]) not in (None, gallery.nearest(latest)[0].name)
 
     def _release(self, mine: bool) -> Iterator[Heard]:
         held, self._doubtful, self._waiting = self._doubtful + self._waiting, [], []
