@@ -17,7 +17,7 @@ TRAILING_OFF = 0.6  # share of that cost before a pause, where voices fade
 RUN_ON = 1.5  # a word's stopping form, with no pause heard after it
 NEXT_SURAH = 3.0  # running on with no basmala
 PAUSE_AT_SIGN, PAUSE_AT_WORD, PAUSE_IN_PHRASE = 0.3, 1.5, 3.5
-LEAVE_VERSE, LEAVE_PHRASE = 3.0, 3.0  # before its end
+LEAVE_VERSE, LEAVE_PHRASE = 3.0, 6.0  # before its end
 MAX_WORDS = 800  # kept built
 
 Spellings = dict[bytes, float]
