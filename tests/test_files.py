@@ -79,6 +79,12 @@ def test_a_cut_file_is_named_as_such(tasbeeh, tmp_path, suffix, codec, rate, sha
         read(path)
 
 
+def test_a_tag_in_a_windows_code_page_is_no_obstacle(tasbeeh, tmp_path):
+    path = write(tmp_path / "a.wav", tasbeeh)
+    path.write_bytes(path.read_bytes().replace(b"Lavf", "سورة".encode("cp1256"), 1))
+    assert len(read(path)) == len(tasbeeh)
+
+
 def test_a_wav_recorded_to_a_pipe_is_not_truncated(tasbeeh, tmp_path):
     data = bytearray(write(tmp_path / "a.wav", tasbeeh).read_bytes())
     size = data.index(b"data") + 4

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 import numpy as np
@@ -16,6 +16,8 @@ BLOCK_FRAMES = 1 << 15  # per call into NumPy; codecs' own frames are too small 
 LENGTH_SLACK_S = 0.25  # codecs pad and trim less than this
 UNKNOWN_SIZE = 0x7FFF0000  # a WAV written to a pipe declares a size of this or more
 OGG_PAGE_MAX = 65_307  # bytes (RFC 3533)
+# Tags are often not UTF-8. PyAV 19, which Python 3.11 cannot have, accepts them and has dropped this option.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.partition(".")[0]) < 19 else {}
 
 
 def read(path: str | Path) -> Iterator[Samples]:
@@ -32,7 +34,7 @@ def read(path: str | Path) -> Iterator[Samples]:
 def _decode(file: BinaryIO, path: str | Path) -> Iterator[Samples]:
     try:
         # No protocols: a playlist must not make FFmpeg open other files or the network.
-        container = av.open(file, "r", options={"protocol_whitelist": "none"}, metadata_errors="replace")
+        container = av.open(file, "r", options={"protocol_whitelist": "none"}, **_ANY_TAGS)
     except (av.FFmpegError, OSError) as error:
         raise AwradError(f"{path}: not an audio file, or cut off before its audio can be read") from error
     with container:
