@@ -10,14 +10,14 @@ import random
 import sys
 import time
 from collections.abc import Generator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from awrad.audio import files
-from awrad.audio.playback import BLOCK
+from awrad.audio.microphone import BLOCK
 from awrad.audio.samples import RATE, Samples
 from awrad.config import Config
 from awrad.daemon import Daemon
@@ -31,6 +31,8 @@ MAX_GROWTH_MIB = 5.0
 
 def mix(recordings: list[Path], path: Path) -> None:
     """An hour of recordings in a seeded order, with up to 20 s of a quiet room after each."""
+    from awrad.audio import files
+
     order, noise = random.Random(0), np.random.default_rng(0)
     with path.open("wb") as out:
         while out.tell() < 4 * HOUR:
@@ -84,7 +86,8 @@ def main() -> int:
         parser.error(f"no *.opus under {options.recordings}")
     with TemporaryDirectory() as name:
         folder = Path(name)
-        mix(recordings, folder / "hour.raw")
+        with ProcessPoolExecutor(1) as elsewhere:  # so that FFmpeg's memory is not taken for the daemon's
+            elsewhere.submit(mix, recordings, folder / "hour.raw").result()
         asyncio.run(soak(folder, source := Hours(folder / "hour.raw", options.hours)))
         with closing(Store(folder)) as store:
             print(f"stored {store.counts().total()} counts and {len(store.rows('SELECT 1 FROM verses'))} verses")
