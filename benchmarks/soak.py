@@ -40,8 +40,8 @@ def mix(recordings: list[Path], path: Path) -> None:
             out.write(noise.normal(0, 3e-4, order.randrange(20 * RATE)).astype(np.float32).tobytes())
 
 
-def resident_mib() -> float:
-    return int(Path("/proc/self/status").read_text().partition("VmRSS:")[2].split()[0]) / 1024
+def mib(kind: str) -> float:
+    return int(Path("/proc/self/status").read_text().partition(f"{kind}:")[2].split()[0]) / 1024
 
 
 class Hours:
@@ -63,9 +63,10 @@ class Hours:
                         return
                     yield np.frombuffer(audio.read(4 * BLOCK), np.float32)
             self.cost.append((time.process_time() - began) / 3600)
-            self.memory.append(resident_mib())
+            self.memory.append(mib("RssAnon") + mib("VmSwap"))  # the kernel evicts file pages, which would hide a leak
             ratio = self.cost[-1] / self.cost[0]
-            print(f"hour {hour:2}: {self.memory[-1]:.1f} MiB, {self.cost[-1]:.2%} of a core ({ratio:.2f}x)", flush=True)
+            memory = f"{mib('VmRSS'):.1f} MiB resident, {self.memory[-1]:.1f} allocated"
+            print(f"hour {hour:2}: {memory}, {self.cost[-1]:.2%} of a core ({ratio:.2f}x)", flush=True)
 
     def stop(self) -> None:
         self._stopped = True

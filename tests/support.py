@@ -73,7 +73,10 @@ def write(path, audio, codec="pcm_s16le", rate=16000, options=None):
 
 
 def encode(stream, audio):
-    frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(np.atleast_2d(audio), np.float32), "fltp", stream.layout)
+    if stream.codec_context.name == "aac":
+        stream.codec_context.options = {"aac_coder": "fast"}  # the default can take minutes
+    rows = np.ascontiguousarray(np.atleast_2d(audio), np.float32)
+    frame = av.AudioFrame.from_ndarray(rows, "fltp", stream.codec_context.layout)
     frame.sample_rate, frame.pts = 16000, 0
     return [*stream.encode(frame), *stream.encode(None)]
 

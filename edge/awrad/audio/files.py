@@ -41,10 +41,11 @@ def _decode(file: BinaryIO, path: str | Path) -> Iterator[Samples]:
         if not container.streams.audio or not container.streams.audio[0].codec_context:
             raise AwradError(f"{path}: the file holds no audio")
         stream = container.streams.audio[0]
-        rate, channels, seconds, damaged = stream.rate, stream.channels, 0.0, False
+        codec = stream.codec_context
+        rate, channels, seconds, damaged = codec.sample_rate, codec.layout.nb_channels, 0.0, False
         if not rate or not channels:
             raise AwradError(f"{path}: not an audio file, or cut off before its audio can be read")
-        blocks = av.AudioResampler("flt", stream.layout, rate, frame_size=BLOCK_FRAMES)
+        blocks = av.AudioResampler("flt", codec.layout, rate, frame_size=BLOCK_FRAMES)
         converter = Converter(rate, channels)
 
         def convert(frame: av.AudioFrame | None) -> Iterator[Samples]:
