@@ -26,7 +26,6 @@ def execute(parser: argparse.ArgumentParser, argv: list[str] | None) -> int:
     options = parser.parse_args(argv)
     logging.basicConfig(format="%(message)s", handlers=[_Stderr()])
     logging.getLogger("awrad").setLevel(logging.INFO)
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or ONNX Runtime, once imported, keeps a device id and reports home
     module, _, function = options.job.partition(":")
     try:
         status: int = getattr(import_module(module), function)(options) or 0
