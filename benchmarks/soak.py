@@ -10,14 +10,14 @@ import random
 import sys
 import time
 from collections.abc import Generator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from awrad.audio import files
-from awrad.audio.playback import BLOCK
+from awrad.audio.microphone import BLOCK
 from awrad.audio.samples import RATE, Samples
 from awrad.config import Config
 from awrad.daemon import Daemon
@@ -31,6 +31,8 @@ MAX_GROWTH_MIB = 5.0
 
 def mix(recordings: list[Path], path: Path) -> None:
     """An hour of recordings in a seeded order, with up to 20 s of a quiet room after each."""
+    from awrad.audio import files
+
     order, noise = random.Random(0), np.random.default_rng(0)
     with path.open("wb") as out:
         while out.tell() < 4 * HOUR:
@@ -38,8 +40,8 @@ def mix(recordings: list[Path], path: Path) -> None:
             out.write(noise.normal(0, 3e-4, order.randrange(20 * RATE)).astype(np.float32).tobytes())
 
 
-def resident_mib() -> float:
-    return int(Path("/proc/self/status").read_text().partition("VmRSS:")[2].split()[0]) / 1024
+def mib(kind: str) -> float:
+    return int(Path("/proc/self/status").read_text().partition(f"{kind}:")[2].split()[0]) / 1024
 
 
 class Hours:
@@ -61,9 +63,10 @@ class Hours:
                         return
                     yield np.frombuffer(audio.read(4 * BLOCK), np.float32)
             self.cost.append((time.process_time() - began) / 3600)
-            self.memory.append(resident_mib())
+            self.memory.append(mib("RssAnon") + mib("VmSwap"))  # the kernel evicts file pages, which would hide a leak
             ratio = self.cost[-1] / self.cost[0]
-            print(f"hour {hour:2}: {self.memory[-1]:.1f} MiB, {self.cost[-1]:.2%} of a core ({ratio:.2f}x)", flush=True)
+            memory = f"{mib('VmRSS'):.1f} MiB resident, {self.memory[-1]:.1f} allocated"
+            print(f"hour {hour:2}: {memory}, {self.cost[-1]:.2%} of a core ({ratio:.2f}x)", flush=True)
 
     def stop(self) -> None:
         self._stopped = True
@@ -84,7 +87,8 @@ def main() -> int:
         parser.error(f"no *.opus under {options.recordings}")
     with TemporaryDirectory() as name:
         folder = Path(name)
-        mix(recordings, folder / "hour.raw")
+        with ProcessPoolExecutor(1) as elsewhere:  # so that FFmpeg's memory is not taken for the daemon's
+            elsewhere.submit(mix, recordings, folder / "hour.raw").result()
         asyncio.run(soak(folder, source := Hours(folder / "hour.raw", options.hours)))
         with closing(Store(folder)) as store:
             print(f"stored {store.counts().total()} counts and {len(store.rows('SELECT 1 FROM verses'))} verses")
