@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from awrad.dhikr.routines import Progress
 from awrad.events import Count, Event, Flag, Idle, Lost, Reciter, Verse, Word, band
 from awrad.interpreter import Language
 from awrad.tally import Tally
@@ -10,7 +11,8 @@ NOWHERE = dict.fromkeys(("surah", "ayah", "word", "text", "word_text", "confiden
 
 
 class Board:
-    def __init__(self, language: Language, tally: Tally) -> None:
+    def __init__(self, language: Language, tally: Tally, progress: Progress) -> None:
+        self.progress = progress
         self._lexicon, self._tally = language.lexicon, tally
         self.position: dict[str, Any] = {"state": "idle", **NOWHERE}
         self.health: dict[str, Any] = {}
@@ -18,7 +20,7 @@ class Board:
 
     def begin(self, language: Language) -> None:
         """A new stream, in which nobody has been recognised yet."""
-        self._phrases = [phrase.id for phrase in language.phrases if phrase.kind == "dhikr"]
+        self._phrases = language.counted
         self._name(None, None)
 
     def apply(self, event: Event) -> None:
@@ -49,9 +51,10 @@ class Board:
     @property
     def counts(self) -> dict[str, Any]:
         tally = self._tally
-        periods = {"today": tally.today, "all_time": tally.all_time}
+        periods = {"sitting": tally.sitting, "today": tally.today, "all_time": tally.all_time}
         totals = {name: {phrase: max(0, sums[phrase]) for phrase in self._phrases} for name, sums in periods.items()}
-        return {"day": tally.day.isoformat(), **totals}
+        self.progress.set_today(tally.today)
+        return {"day": tally.day.isoformat(), **totals, "routines": self.progress.state()}
 
     def _name(self, reciter: str | None, score: float | None) -> None:
         self.reciter, self._tally.reciter = {"name": reciter, "score": score}, reciter or ""

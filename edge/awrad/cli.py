@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from awrad.commands import voice_options
 from awrad.program import execute
 
 
@@ -33,6 +34,36 @@ def parser() -> argparse.ArgumentParser:
     replay.add_argument("files", nargs="+", metavar="FILE")
     replay.add_argument("--json", action="store_true", help="print every event, one JSON object a line")
 
+    for sub in (run, replay):
+        sub.add_argument("--start", metavar="SURAH:AYAH", help="where the reciter will probably begin, such as 2:255")
+        sub.add_argument("--no-flags", dest="flags", action="store_const", const=False, help="flag no skips or slips")
+        sub.add_argument("--model", metavar="FILE", help="another acoustic model, from awrad-export")
+        sub.add_argument("--only-voice", metavar="NAME", help="follow and count only this enrolled voice")
+
+    align = command("align", "align:align", "time the words, letters and phonemes of recordings")
+    align.add_argument("files", nargs="+", metavar="FILE")
+    align.add_argument("--format", choices=["json", "vtt", "srt", "csv"], default="json", help="default: json")
+    align.add_argument("--output", type=Path, metavar="FOLDER", help="write a file for each there (default: print)")
+    align.add_argument("--force", action="store_true", help="replace files in that folder")
+
+    phrases = command("phrases", "phrases:show", "list, add, teach, check or switch off phrases")
+    actions = phrases.add_subparsers(metavar="ACTION")
+    add = command("add", "phrases:add", "count a phrase typed in vowelled Arabic", actions)
+    teach = command("teach", "phrases:teach", "learn a phrase, or your way of saying one, from three sayings", actions)
+    check = command("check", "phrases:check", "say a phrase ten times, and see whether it counts ten", actions)
+    off = command("off", "phrases:switch", "stop counting a phrase", actions)
+    on = command("on", "phrases:switch", "count it again", actions)
+    remove = command("remove", "phrases:remove", "remove an own phrase, or what was taught of a built-in one", actions)
+    for sub in (add, teach, check, off, on, remove):
+        sub.add_argument("id", metavar="ID")
+        sub.add_argument("--config", type=Path, metavar="FILE", default=argparse.SUPPRESS, help="settings in TOML")
+        sub.set_defaults(off=sub is off)
+    add.add_argument("text", nargs="+", metavar="TEXT")
+    teach.add_argument("files", nargs="*", metavar="FILE", help="default: listen to the microphone")
+    check.add_argument("file", nargs="?", metavar="FILE", help="default: listen to the microphone")
+
+    voice_options.add_commands(commands)
+
     command("pause", "pause:pause", "close the microphone until `awrad resume`, even across a reboot")
     command("resume", "pause:resume", "listen again")
 
@@ -48,7 +79,7 @@ def parser() -> argparse.ArgumentParser:
     erase = command("erase", "history:erase", "erase all counts and reading; phrases and voices stay", actions)
     erase.add_argument("--yes", action="store_true", help="confirm it")
 
-    for sub in (run, replay, doctor):
+    for sub in (run, replay, doctor, align, phrases):
         sub.add_argument("--config", type=Path, metavar="FILE", help="settings in TOML")
     return top
 

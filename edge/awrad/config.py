@@ -11,6 +11,7 @@ from datetime import time
 from pathlib import Path
 from typing import Any, get_args
 
+from awrad.dhikr.routines import known as known_routines
 from awrad.errors import AwradError
 
 SERVICE_STATE, SERVICE_SETTINGS = Path("/var/lib/awrad"), Path("/etc/awrad/awrad.toml")
@@ -34,6 +35,15 @@ class Config:
     tone: bool = False
     speaker: str | None = None
     led: str | None = None
+    start: str | None = None
+    flags: bool = True
+    routines: list[str] = field(default_factory=lambda: ["after_prayer", "istighfar"])
+    targets: dict[str, Any] = field(default_factory=dict)
+    phrases: dict[str, str] = field(default_factory=dict)
+    only_voice: str | None = None
+    model: str | None = None
+    encoder: str | None = None
+    heads: str | None = None
 
     def __post_init__(self) -> None:
         if not NAME.fullmatch(self.name):
@@ -41,6 +51,12 @@ class Config:
         if not 0 < self.port < 1 << 16:
             raise AwradError(f"port must be from 1 to 65535, not {self.port}")
         self.turn()
+        if not all(isinstance(text, str) for text in self.phrases.values()):
+            raise AwradError("each phrase under [phrases] must be text in quotes")
+        known = list(known_routines(self.targets))
+        for routine in self.routines:
+            if routine not in known:
+                raise AwradError(f"routines must name known routines, not {routine!r}{suggest(str(routine), known)}")
 
     def turn(self) -> time:
         """The local time at which the day turns."""

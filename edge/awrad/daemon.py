@@ -9,18 +9,20 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from awrad import display, state, systemd
-from awrad.assembly import Assembly, assemble
+from awrad.assembly import Assembly, assemble, chosen_routines, load_models
 from awrad.audio.source import Source
 from awrad.board import Board
 from awrad.clock import Clock
 from awrad.config import Config
 from awrad.cue import Cue
+from awrad.dhikr.routines import Progress
 from awrad.errors import AwradError
 from awrad.events import Event, Target, Word
+from awrad.interpreter import Language
 from awrad.keeper import Keeper
 from awrad.link.client import Link
 from awrad.listener import Listener
-from awrad.pipeline import Models, Pipeline
+from awrad.pipeline import Pipeline
 from awrad.store import Store
 from awrad.tally import Tally
 
@@ -34,11 +36,13 @@ class Daemon:
 
     def __init__(self, config: Config, folder: Path, open_source: Callable[[], Source], link: Link) -> None:
         self._config, self._folder, self._link = config, folder, link
-        self._loop, self._models = asyncio.get_running_loop(), Models.load()
+        self._loop, self._models = asyncio.get_running_loop(), load_models(config)
         self._keeper = Keeper(folder)
-        self._tally = Tally(self._keeper, Clock(config.turn()))
+        self._clock = Clock(config.turn())
+        self._tally = Tally(self._keeper, self._clock)
         # Assembling now refuses bad settings at once, and names the phrases even while paused.
-        self._board, self._cue = Board(self._assemble().language, self._tally), Cue(config)
+        language = self._assemble().language
+        self._board, self._cue = Board(language, self._tally, self._progress(language)), Cue(config)
         self._listener = Listener(
             open_source, self._build, lambda events: self._loop.call_soon_threadsafe(self._deliver, events)
         )
@@ -98,6 +102,13 @@ class Daemon:
             with closing(Store(None)) as store:
                 return assemble(self._models, self._config, store)
 
+    def _progress(self, language: Language) -> Progress:
+        try:
+            return Progress(chosen_routines(self._config, language))
+        except AwradError as error:  # its phrase may have gone with a damaged store, and counting matters more
+            log.error("no routine is followed: %s", error)
+            return Progress([])
+
     def _build(self) -> Pipeline:
         """In the listener's thread."""
         assembly = self._assemble()
@@ -108,7 +119,7 @@ class Daemon:
 
     def _deliver(self, events: list[Event]) -> None:
         board, link = self._board, self._link
-        for event in events:
+        for event in board.progress.follow(events, self._clock.uptime()):
             board.apply(event)
             link.retain("position", board.position)
             link.retain("reciter", board.reciter)

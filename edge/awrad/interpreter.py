@@ -1,6 +1,7 @@
 """From what the model heard to events: the one owner of what each stretch of speech was."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 
 from awrad.acoustic.hearing import Heard
 from awrad.acoustic.sounds import Pause, SoundFinder
@@ -22,9 +23,18 @@ class Language:
     """What can be said. It holds nothing about any stream, and serves them all."""
 
     def __init__(self, lexicon: Lexicon, phrases: Sequence[Phrase]) -> None:
-        self.lexicon, self.phrases = lexicon, phrases
+        self.lexicon, self.weigher, self.anchor = lexicon, Weigher(lexicon), Anchor(lexicon)
+        self._know(phrases)
+
+    def with_phrases(self, phrases: Sequence[Phrase]) -> "Language":
+        other = copy(self)
+        other._know(phrases)
+        return other
+
+    def _know(self, phrases: Sequence[Phrase]) -> None:
+        self.phrases = phrases
+        self.counted = [phrase.id for phrase in phrases if phrase.kind == "dhikr"]
         self.wordings = [wording for phrase in phrases for wording in phrase.wordings()]
-        self.weigher, self.anchor = Weigher(lexicon), Anchor(lexicon)
 
 
 class Interpreter:

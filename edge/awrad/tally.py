@@ -19,6 +19,7 @@ class Tally:
     def __init__(self, keeper: Keeper, clock: Clock) -> None:
         self._keeper, self._clock = keeper, clock
         self.day = clock.day(clock.now())
+        self.sitting: Counter[str] = Counter()
         self.today: Counter[str] = Counter()
         self.all_time: Counter[str] = Counter()
         self.reciter = ""
@@ -39,6 +40,8 @@ class Tally:
             return
         sitting = self._unsaved.sittings[key.sitting] = self._sittings[key.sitting]
         self._unsaved.counts[key] += delta
+        if key.sitting == next(reversed(self._sittings)):
+            self.sitting[phrase] += delta
         self._total(sitting, phrase, delta)
 
     def read(self, event: Verse | Flag) -> None:
@@ -83,6 +86,7 @@ class Tally:
         if not sitting or sitting.day != self.day or uptime - self._active > SITTING_GAP_S:
             # Random, since the store may be unreadable or the clock repeat itself; small enough for JavaScript.
             sitting, self._began = Sitting(secrets.randbits(53), self.day, self._clock.now(), 0.0), uptime
+            self.sitting = Counter()
         self._active = uptime
         return self._keep(sitting._replace(seconds=uptime - self._began))
 

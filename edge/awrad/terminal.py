@@ -30,6 +30,10 @@ def render(board: Board) -> Panel:
     for phrase, count in board.counts["today"].items():
         if count:
             counts.add_row(Text(f"{count:5}", "bold"), Text(phrase))
+    for name, routine in board.counts["routines"].items():
+        if any(step["count"] for step in routine["phrases"].values()):
+            steps = "  ".join(f"{step['count']}/{step['target']}" for step in routine["phrases"].values())
+            counts.add_row("", Text(f"{name}  {steps}", "green" if routine["complete"] else "dim"))
     return Panel(Group(heading, verse, Text(), counts), title="Awrad", subtitle="Ctrl-C stops")
 
 

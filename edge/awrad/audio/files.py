@@ -1,7 +1,7 @@
 """Reads a recording of any format, in flat memory."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -20,13 +20,20 @@ OGG_PAGE_MAX = 65_307  # bytes (RFC 3533)
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.partition(".")[0]) < 19 else {}
 
 
-def read(path: str | Path) -> Iterator[Samples]:
-    """Yields all the audio that can be read, and only then raises if the file is cut short or damaged."""
+def read(path: str | Path, progress: Callable[[float], None] | None = None) -> Generator[Samples, None, None]:
+    """Yields all the audio that can be read, and only then raises if the file is cut short or damaged.
+
+    `progress` is told the share of the file that has been read.
+    """
     try:
         with Path(path).open("rb") as file:
             if not file.peek(1):
                 raise AwradError(f"{path}: the file is empty")
-            yield from _decode(file, path)
+            size = os.fstat(file.fileno()).st_size  # 0 for a pipe
+            for samples in _decode(file, path):
+                if progress and size:
+                    progress(file.tell() / size)
+                yield samples
     except OSError as error:
         raise AwradError(f"{path}: {error.strerror}") from error
 

@@ -15,7 +15,7 @@ import aiomqtt
 import numpy as np
 
 from awrad import config, cue, shipped, state
-from awrad.assembly import assemble
+from awrad.assembly import assemble, load_models
 from awrad.audio import files, portaudio
 from awrad.audio.device import PERIODS, stable
 from awrad.audio.microphone import Microphone
@@ -134,7 +134,7 @@ def _clock(settings: Config) -> Iterator[str]:
 
 def _models(settings: Config) -> Iterator[str]:
     with closing(Store(None)) as store:
-        pipeline = assemble(Models.load(), settings, store).pipeline
+        pipeline = assemble(load_models(settings), settings, store).pipeline
     audio = np.concatenate(list(files.read(shipped.DEMO)))
     began = time.process_time()
     events = pipeline.feed(audio) + pipeline.finish()

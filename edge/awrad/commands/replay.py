@@ -6,25 +6,26 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from awrad import config
-from awrad.assembly import assemble
+from awrad.assembly import assemble, chosen_routines, load_models
 from awrad.audio import files
 from awrad.describe import describe
+from awrad.dhikr.routines import Progress
 from awrad.errors import AwradError
 from awrad.events import Event
-from awrad.pipeline import Models, Pipeline
+from awrad.pipeline import Pipeline
 from awrad.program import complain
 from awrad.store import Store
 
 
 def replay(options: Namespace) -> int:
-    settings = config.load(config.find(options.config))
-    models, status = Models.load(), 0
+    settings = config.load(config.find(options.config), **config.typed(options))
+    models, status = load_models(settings), 0
     for file in options.files:
         with closing(Store.if_any(config.state_dir())) as store:
             pipeline, language = assemble(models, settings, store)
-        lines = 0
+        lines, progress = 0, Progress(chosen_routines(settings, language))
         try:
-            for event in _events(pipeline, file):
+            for event in progress.follow(_events(pipeline, file)):
                 if options.json:
                     print(json.dumps({"file": file, **event.as_json()}))
                 elif line := describe(event, language.lexicon):

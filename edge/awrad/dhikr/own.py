@@ -29,9 +29,12 @@ class Own:
         return json.dumps(asdict(self), ensure_ascii=False).encode()
 
     @staticmethod
-    def decode(stored: bytes) -> "Own":
-        fields = json.loads(stored)
-        return Own(fields["text"], tuple(fields["taught"]), fields["off"])
+    def decode(id: str, stored: bytes) -> "Own":
+        try:
+            fields = json.loads(stored)
+            return Own(fields["text"], tuple(fields["taught"]), fields["off"])
+        except (ValueError, KeyError, TypeError):
+            raise AwradError(f"the stored phrase {id!r} is damaged: awrad phrases remove {id}") from None
 
     def teach(self, sayings: list[bytes]) -> "Own":
         return replace(self, taught=tuple("".join(SOUNDS[sound] for sound in saying) for saying in sayings))

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from awrad.errors import AwradError
 from awrad.events import Count, Event, Formula, Target
 
 REST_S = 20 * 60.0  # without a count of its phrases: the next one begins the routine afresh
 AGAIN_S = 120.0  # the same once it is complete; until then, extra counts are just the tail of it
+MAX_TARGET = 1_000_000
 PRAYER = ("takbir", "tahmid", "taslim")
 
 
@@ -28,9 +30,10 @@ class Progress:
         self._counts = {routine.id: Counter[str]() for routine in self._routines}
         self._reached: dict[str, set[str]] = {routine.id: set() for routine in self._routines}
         self._last_s: dict[str, float] = {}
-        self.begin_day(today or {})
+        self.set_today(today or {})
 
-    def begin_day(self, today: Mapping[str, int]) -> None:
+    def set_today(self, today: Mapping[str, int]) -> None:
+        """The day's totals, which midnight or a correction can change without any event."""
         for routine in self._routines:
             if routine.daily:
                 self._counts[routine.id] = Counter(today)
@@ -90,3 +93,18 @@ BUILT_IN = {
         Routine("istighfar", {"astaghfirullah": 100}, daily=True),
     )
 }
+
+
+def known(tables: Mapping[str, Any]) -> dict[str, Routine]:
+    """The built-in routines, and those in the `targets` setting."""
+    routines = dict(BUILT_IN)
+    for id, table in tables.items():
+        if not isinstance(table, dict) or not table.keys() - {"daily"}:
+            raise AwradError("write each routine as a table [targets.NAME], with a line PHRASE = NUMBER for each phrase")
+        targets = {phrase: target for phrase, target in table.items() if phrase != "daily"}
+        if any(type(target) is not int or not 0 < target <= MAX_TARGET for target in targets.values()):
+            raise AwradError(f"each target of the routine {id} must be a whole number from 1 to {MAX_TARGET}")
+        if not isinstance(daily := table.get("daily", False), bool):
+            raise AwradError(f"daily must be true or false in the routine {id}")
+        routines[id] = Routine(id, targets, daily)
+    return routines
