@@ -13,11 +13,11 @@ from awrad.voices.encoder import SHORTEST_S, Embeddings, average
 from awrad.voices.gallery import Gallery
 from awrad.voices.speech import SpeechPicker
 
-WINDOW_S = 3.0  # of speech in each embedding, as in the encoder's training
+WINDOW_S = 2.8  # of speech in each embedding, about as in the encoder's training
 EVERY_S = 6.0  # of speech between embeddings, which keeps their cost under a tenth of the pipeline's
-GUARDED_EVERY_S = 3.5  # the same under "only my voice", where no phrase may fit between two windows
+GUARDED_EVERY_S = 3.0  # the same under "only my voice", where no phrase may fit between two windows
 TURN_WINDOWS = 6  # the latest, about 20 s, are averaged
-SAME_VOICE = 0.6  # of the encoder's threshold: 3 s of one voice are seldom less like the rest of its turn
+SAME_VOICE = 0.5  # of the encoder's threshold: 3 s of one voice are seldom less like the rest of its turn
 PATIENCE = 4  # windows: a turn that has no name by then is a stranger's
 PAUSE_S = 2.0  # without speech: what there is gets judged, since no more may come
 GONE_S = 15.0  # without speech: the next to speak may be anyone
@@ -98,11 +98,9 @@ class Watcher:
         yield from self._say(reciter)
 
     def _changed(self, latest: Embeddings) -> bool:
-        """A window that is unlike the turn so far, or nearer to another name than to the turn's, begins a new one."""
-        gallery, encoder, turn = self.gallery, self.gallery.encoder, average(self._turn)
-        if encoder.comparable(latest) @ encoder.comparable(turn) < SAME_VOICE * encoder.threshold:
-            return True
-        return gallery.name_of(gallery.nearest(turn)[0]) not in (None, gallery.nearest(latest)[0].name)
+        encoder = self.gallery.encoder
+        likeness = encoder.comparable(latest) @ encoder.comparable(average(self._turn))
+        return float(likeness) < SAME_VOICE * encoder.threshold
 
     def _release(self, mine: bool) -> Iterator[Heard]:
         held, self._doubtful, self._waiting = self._doubtful + self._waiting, [], []

@@ -16,7 +16,7 @@ from awrad_export.output import report
 from awrad_export.training import loop, shards
 from awrad_export.training.chance import chance, excerpts, uniform
 
-CROP = 3 * RATE  # samples: the daemon's window
+CROP = 3 * RATE  # samples: near the daemon's window
 MARGIN, SCALE = 0.2, 30  # radians added to the angle of the true voice; the factor from cosine to logit
 HEAD_RATE = 10  # times the encoder's
 SPEEDS = (0.9, 1.0, 1.1)
