@@ -90,7 +90,9 @@ def test_chunks_lose_and_double_no_frame(trained, seed):
 
 @pytest.mark.corpus
 def test_wav2vec2_base_960h_exports_and_is_refused(shared, tmp_path, capsys):
-    speech = write(tmp_path / "english.wav", read(shared / "corpus/negatives/english-0.opus")[: 20 * RATE])
+    speech = write(
+        tmp_path / "english.wav", read(shared / "corpus/negatives/english-0.opus")[: 15 * RATE]
+    )  # one sentence
     path = tmp_path / "english.onnx"
     assert export_here("wav2vec2", "facebook/wav2vec2-base-960h", "--output", path, "--speech", speech) == 0
     clean, _, chunked = map(float, re.findall(r"([\d.]+)%", capsys.readouterr().out))

@@ -14,7 +14,7 @@ FRAME = 320  # samples between frames
 SPAN = 400  # samples in a frame
 CHUNK = 48 * FRAME  # 0.96 s: under the gate's hangover, so that the chunk after speech brings out its end
 BEHIND = 128 * FRAME  # 2.56 s of context: the cost grows with it
-AHEAD = 16 * FRAME  # 0.32 s of context: any later, a last sound would come after the breath that follows it
+AHEAD = 20 * FRAME  # 0.4 s of context: at 0.48 s, last sounds come after their pause, and counts are lost
 
 
 class Wav2Vec2Model:
