@@ -7,10 +7,10 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from support import assert_refused, awrad, write
 
 from awrad import shipped
 from awrad.align.timing import time_word
+from support import assert_refused, awrad, write
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +36,9 @@ def test_segments_begin_and_end_with_the_voice(result, demo):
 def test_letters_and_phonemes_tile_any_word_whatever_was_heard(lexicon):
     rng = random.Random(0)
     for word in rng.sample(range(lexicon.words), 1500):
-        heard = bytes(s if rng.random() < 0.7 else rng.randrange(27) for s in lexicon.spelling(word, 0) * rng.randint(1, 2))
+        heard = bytes(
+            s if rng.random() < 0.7 else rng.randrange(27) for s in lexicon.spelling(word, 0) * rng.randint(1, 2)
+        )
         heard = heard[: rng.randint(1, len(heard))]
         edges = sorted(rng.uniform(5, 7) for _ in range(len(heard) + 1))
         timed = time_word(lexicon, word, 0, heard, edges, 1)
@@ -47,7 +49,9 @@ def test_letters_and_phonemes_tile_any_word_whatever_was_heard(lexicon):
 
 
 def test_a_long_recording_has_every_word_once_with_repeats_and_gaps_marked(result, demo, tmp_path):
-    a, b, c, d = (demo[int(s["time_from"] * 16000) - 3000 : int(s["time_to"] * 16000) + 9000] for s in result["segments"][-4:])
+    a, b, c, d = (
+        demo[int(s["time_from"] * 16000) - 3000 : int(s["time_to"] * 16000) + 9000] for s in result["segments"][-4:]
+    )
     path = write(tmp_path / "long.wav", np.concatenate([a, b, d, *[a, b, c, d] * 8]))
     segments = json.loads(awrad("align", path).stdout)["segments"]
     assert [len(s["words"]) for s in segments] == [4, 2, 5, *[4, 2, 4, 5] * 8]
@@ -65,7 +69,9 @@ def test_subtitles_and_the_table_agree_with_the_json(result, tmp_path):
     assert re.sub(r"<[\d:.]+>", "", vtt).endswith(f"{times}\n{last['matched_text']}\n")
     assert srt.endswith(f"14\n{times.replace('.', ',')}\n{last['matched_text']}\n\n")
     rows = list(csv.DictReader(io.StringIO(table)))
-    assert [f"{r['surah']}:{r['ayah']}:{r['word']}" for r in rows] == [w[0] for s in result["segments"] for w in s["words"]]
+    assert [f"{r['surah']}:{r['ayah']}:{r['word']}" for r in rows] == [
+        w[0] for s in result["segments"] for w in s["words"]
+    ]
     assert_refused(awrad("align", shipped.DEMO, "--format", "csv", "--output", tmp_path), "already exists")
 
 

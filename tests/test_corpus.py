@@ -6,12 +6,12 @@ import sys
 
 import numpy as np
 import pytest
-from support import AWRAD, Subscriber, awrad, counts, replay, verses
 
 from awrad.audio import files
 from awrad.events import Flag, Formula
 from awrad_export.demo import DHIKR
 from awrad_export.speech import silence, speak, written
+from support import AWRAD, Subscriber, awrad, counts, replay, verses
 
 pytestmark = pytest.mark.corpus
 
@@ -22,7 +22,9 @@ def read(shared):
 
 
 def score(shared, name):
-    done = subprocess.run([sys.executable, shared / "score.py", name, "--command", AWRAD], capture_output=True, check=True)
+    done = subprocess.run(
+        [sys.executable, shared / "score.py", name, "--command", AWRAD], capture_output=True, check=True
+    )
     return json.loads(done.stdout)[name]
 
 
@@ -79,9 +81,16 @@ def test_four_rakahs_then_the_tasbeeh(models, read):
     rising = [*say("s.a.m.i.ʕ.a lˤlˤ.aˤ:.h.u l.i.m.a.n ħ.a.m.i.d.a.h"), *say("rˤ.aˤ.bb.a.n.a: w.a.l.a.k.a l.ħ.a.m.d")]
     prayer = [*takbir, silence(4)]
     for aloud in ("passages/wahby-112", "passages/neshatahmad7-109", None, None):
-        prayer += [*([read("passages/shoqanebi-1"), read(aloud)] if aloud else [silence(20)]), *ruku, *rising, *sujud * 2]
+        prayer += [
+            *([read("passages/shoqanebi-1"), read(aloud)] if aloud else [silence(20)]),
+            *ruku,
+            *rising,
+            *sujud * 2,
+        ]
     prayer += [silence(30), *say("ʔ.a.ss.a.l.a:.m.u ʕ.a.l.a.j.k.u.m w.a.rˤ.aˤ.ħ.m.a.t.u lˤlˤ.aˤ:.h", 2)]
-    tasbeeh = [read("dhikr/subhanallah-076")] * 11 + [read("dhikr/alhamdulillah-120")] + [read("dhikr/allahuakbar-082")] * 34
+    tasbeeh = (
+        [read("dhikr/subhanallah-076")] * 11 + [read("dhikr/alhamdulillah-120")] + [read("dhikr/allahuakbar-082")] * 34
+    )
     events = replay(models, np.concatenate([*prayer, *tasbeeh]))
     assert counts(events) == {"subhanallah": 33, "alhamdulillah": 33, "allahuakbar": 34}
     assert verses(events).count("1:7") == 2
@@ -89,7 +98,9 @@ def test_four_rakahs_then_the_tasbeeh(models, read):
 
 
 @pytest.mark.system
-@pytest.mark.parametrize(("phrase", "name"), list(zip(DHIKR, ("subhanallah", "alhamdulillah", "allahuakbar"), strict=True)))
+@pytest.mark.parametrize(
+    ("phrase", "name"), list(zip(DHIKR, ("subhanallah", "alhamdulillah", "allahuakbar"), strict=True))
+)
 @pytest.mark.parametrize("per_minute", [60, 150])
 def test_gapless_repetitions_at_any_pace(models, phrase, name, per_minute):
     def clipped(pace):

@@ -3,10 +3,10 @@
 import random
 
 import pytest
-from simulation import language, simulate
 
 from awrad.acoustic.phonemes import spell
 from awrad.events import Count, Formula
+from simulation import language, simulate
 from support import counts, verses
 from test_follower import passage, refs, said
 

@@ -3,12 +3,12 @@
 import random
 
 import pytest
-from simulation import BREATH_S, breath, follow_surah, language, lock, recital, simulate
 
 from awrad.acoustic.phonemes import spell
 from awrad.events import Flag, Formula, Word
 from awrad.interpreter import Interpreter
 from awrad.search.beam import MEMORY
+from simulation import BREATH_S, breath, follow_surah, language, lock, recital, simulate
 from support import counts, verses
 
 LEXICON = language().lexicon

@@ -5,7 +5,6 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from support import assert_refused, awrad, nonzero, write
 
 from awrad.dhikr import own
 from awrad.dhikr.arabic import say
@@ -13,6 +12,7 @@ from awrad.dhikr.own import Own
 from awrad.errors import AwradError
 from awrad.quran.lexicon import OPENING, PAUSAL
 from awrad_export.speech import silence, speak, written
+from support import assert_refused, awrad, nonzero, write
 
 HASBUNALLAH = "حَسْبُنَا اللَّهُ وَنِعْمَ الْوَكِيلُ"
 OWN = {
@@ -24,7 +24,9 @@ OWN = {
 
 def test_typed_arabic_is_said_as_the_phonemizer_says_the_quran(lexicon):
     words = random.Random(0).sample(range(lexicon.words), 2000)
-    wrong = [w for w in words if lexicon.spelling(w, OPENING + PAUSAL) not in say(f"{lexicon.word_text(w)} {HASBUNALLAH}")[0]]
+    wrong = [
+        w for w in words if lexicon.spelling(w, OPENING + PAUSAL) not in say(f"{lexicon.word_text(w)} {HASBUNALLAH}")[0]
+    ]
     assert len(wrong) < 0.005 * len(words)
 
 
@@ -78,23 +80,35 @@ def test_a_phrase_can_be_switched_off_and_on(tasbeeh, tmp_path):
 
 def test_teaching_needs_three_like_sayings_of_something_new(demo, tasbeeh, tmp_path):
     assert_refused(awrad("phrases", "teach", "new", write(tmp_path / "a.wav", tasbeeh[:30000])), "heard 1 of 3")
-    assert_refused(awrad("phrases", "teach", "new", write(tmp_path / "a.wav", demo[21 * 16000 : 30 * 16000])), "too different")
+    assert_refused(
+        awrad("phrases", "teach", "new", write(tmp_path / "a.wav", demo[21 * 16000 : 30 * 16000])), "too different"
+    )
     assert_refused(awrad("phrases", "teach", "new", write(tmp_path / "a.wav", tasbeeh)), "too like subhanallah")
 
 
 def sayings(path, phonemes, paces, voice="ar", pause=0.0):
-    return write(path, np.concatenate([part for pace in paces for part in (speak(written(phonemes), pace, voice), silence(pause))]))
+    return write(
+        path,
+        np.concatenate([part for pace in paces for part in (speak(written(phonemes), pace, voice), silence(pause))]),
+    )
 
 
 @pytest.mark.system
 @pytest.mark.parametrize("how", ["typed", "taught", "in the settings"])
 def test_three_own_phrases_count(how, tasbeeh, tmp_path):
-    (settings := tmp_path / "a.toml").write_text("[phrases]\n" + "".join(f'{id} = "{text}"\n' for id, (text, _) in OWN.items() if how == "in the settings"))
+    (settings := tmp_path / "a.toml").write_text(
+        "[phrases]\n" + "".join(f'{id} = "{text}"\n' for id, (text, _) in OWN.items() if how == "in the settings")
+    )
     for id, (text, phonemes) in OWN.items():
         if how == "typed":
             assert awrad("phrases", "add", id, text).returncode == 0
         elif how == "taught":
-            assert awrad("phrases", "teach", id, sayings(tmp_path / "3.wav", phonemes, [130, 140, 150], pause=0.6)).returncode == 0
+            assert (
+                awrad(
+                    "phrases", "teach", id, sayings(tmp_path / "3.wav", phonemes, [130, 140, 150], pause=0.6)
+                ).returncode
+                == 0
+            )
     for id, (_, phonemes) in OWN.items():
         ten = sayings(tmp_path / "10.wav", phonemes, range(120, 220, 10), "ar+f2")
         assert awrad("phrases", "check", id, ten, "--config", settings).stdout == "counted 10 of 10\n"
@@ -106,5 +120,10 @@ def test_teaching_adapts_a_built_in_phrase(tmp_path):
     accent = "e.s.t.a.k.p.i.r.u l.o"
     ten = sayings(tmp_path / "10.wav", accent, range(130, 180, 5), pause=0.5)
     assert awrad("phrases", "check", "astaghfirullah", ten).returncode == 1
-    assert awrad("phrases", "teach", "astaghfirullah", sayings(tmp_path / "3.wav", accent, [137, 152, 167], pause=0.6)).returncode == 0
+    assert (
+        awrad(
+            "phrases", "teach", "astaghfirullah", sayings(tmp_path / "3.wav", accent, [137, 152, 167], pause=0.6)
+        ).returncode
+        == 0
+    )
     assert awrad("phrases", "check", "astaghfirullah", ten).stdout == "counted 10 of 10\n"

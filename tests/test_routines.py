@@ -3,11 +3,11 @@ import random
 from pathlib import Path
 
 import pytest
-from support import assert_refused, awrad
 
 from awrad import shipped
 from awrad.dhikr.routines import AGAIN_S, BUILT_IN, REST_S, Progress
 from awrad.events import Count, Formula, Target
+from support import assert_refused, awrad
 
 
 def say(progress, phrases, at=0.0, delta=1):
@@ -55,9 +55,16 @@ def test_a_withdrawal_takes_a_target_back():
 
 def test_an_own_routine_from_the_settings(tmp_path):
     (tmp_path / "a.toml").write_text("[targets.short]\nsubhanallah = 3\nallahuakbar = 2\n")
-    events = map(json.loads, awrad("replay", "--json", shipped.DEMO, "--config", tmp_path / "a.toml").stdout.splitlines())
-    assert [(e["phrase"], e["complete"]) for e in events if e["type"] == "target"] == [("subhanallah", False), ("allahuakbar", True)]
-    assert awrad("replay", shipped.DEMO, "--config", Path(__file__).parents[1] / "configs/routines.toml").returncode == 0
+    events = map(
+        json.loads, awrad("replay", "--json", shipped.DEMO, "--config", tmp_path / "a.toml").stdout.splitlines()
+    )
+    assert [(e["phrase"], e["complete"]) for e in events if e["type"] == "target"] == [
+        ("subhanallah", False),
+        ("allahuakbar", True),
+    ]
+    assert (
+        awrad("replay", shipped.DEMO, "--config", Path(__file__).parents[1] / "configs/routines.toml").returncode == 0
+    )
 
 
 @pytest.mark.parametrize(

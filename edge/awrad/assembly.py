@@ -26,7 +26,7 @@ class Assembly(NamedTuple):
 
 def load_models(config: Config) -> Models:
     """Once for each run."""
-    models = Models.load(_path(config.model))
+    models = Models.load(_path(config.acoustic_model))
     typed = {id: Own(text) for id, text in config.phrases.items()}
     for id in typed:
         own.check(id, typed)
@@ -42,7 +42,7 @@ def assemble(models: Models, config: Config, store: Store) -> Assembly:
     """
     if mine := own_phrases(config, store):
         models = replace(models, language=models.language.with_phrases(own.combine(mine)))
-    gallery = Gallery.load(store.items(voice.KIND), _path(config.encoder))
+    gallery = Gallery.load(store.items(voice.KIND), _path(config.voice_encoder))
     pipeline = Pipeline(models, gallery, config.only_voice, config.flags)
     if (verse := _start(config, models.language.lexicon)) is not None:
         pipeline.expect(verse)
@@ -61,7 +61,9 @@ def chosen_routines(config: Config, language: Language) -> list[Routine]:
     phrases = [phrase.id for phrase in language.phrases]
     for routine in chosen:
         for phrase in routine.targets.keys() - phrases:
-            raise AwradError(f"the routine {routine.id} has an unknown phrase {phrase!r}{suggest(phrase, language.counted)}")
+            raise AwradError(
+                f"the routine {routine.id} has an unknown phrase {phrase!r}{suggest(phrase, language.counted)}"
+            )
     return chosen
 
 

@@ -37,7 +37,7 @@ def parser() -> argparse.ArgumentParser:
     for sub in (run, replay):
         sub.add_argument("--start", metavar="SURAH:AYAH", help="where the reciter will probably begin, such as 2:255")
         sub.add_argument("--no-flags", dest="flags", action="store_const", const=False, help="flag no skips or slips")
-        sub.add_argument("--model", metavar="FILE", help="another acoustic model, from awrad-export")
+        sub.add_argument("--acoustic-model", metavar="FILE", help="another acoustic model, from awrad-export")
         sub.add_argument("--only-voice", metavar="NAME", help="follow and count only this enrolled voice")
 
     align = command("align", "align:align", "time the words, letters and phonemes of recordings")

@@ -41,8 +41,8 @@ class Config:
     targets: dict[str, Any] = field(default_factory=dict)
     phrases: dict[str, str] = field(default_factory=dict)
     only_voice: str | None = None
-    model: str | None = None
-    encoder: str | None = None
+    acoustic_model: str | None = None
+    voice_encoder: str | None = None
     heads: str | None = None
 
     def __post_init__(self) -> None:

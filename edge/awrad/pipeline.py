@@ -9,9 +9,11 @@ from awrad.acoustic.choice import open_model
 from awrad.acoustic.hearing import Heard, Hearing
 from awrad.acoustic.model import AcousticModel
 from awrad.audio.samples import RATE, Samples
+from awrad.dhikr.head_counter import HeadCounter
+from awrad.dhikr.heads import Heads
 from awrad.dhikr.phrases import built_in
 from awrad.errors import AwradError
-from awrad.events import Event, Reciter
+from awrad.events import Count, Event, Reciter
 from awrad.interpreter import Interpreter, Language
 from awrad.quran.lexicon import Lexicon
 from awrad.voices.gallery import Gallery
@@ -22,6 +24,8 @@ from awrad.voices.watcher import Watcher
 class Models:
     acoustic: AcousticModel
     language: Language
+    heads: Heads | None = None
+    """Keyword heads, to count in place of the search."""
 
     @staticmethod
     def load(acoustic: Path | None = None) -> "Models":
@@ -32,10 +36,13 @@ class Models:
 class Pipeline:
     """One stream. Its events do not depend on how the samples are cut into blocks."""
 
-    def __init__(self, models: Models, gallery: Gallery | None = None, only_voice: str | None = None) -> None:
+    def __init__(
+        self, models: Models, gallery: Gallery | None = None, only_voice: str | None = None, flags: bool = True
+    ) -> None:
         """With `only_voice`, a name in the gallery, nobody else is followed or counted."""
         self._hearing = Hearing(models.acoustic)
-        self._interpreter = Interpreter(models.language, models.acoustic.delay)
+        self._interpreter = Interpreter(models.language, models.acoustic.delay, flags)
+        self._heads = HeadCounter(models.heads) if models.heads else None
         self._only_voice, self._shedding = only_voice, False
         self._watcher: Watcher | None = None
         self.use_gallery(gallery)
@@ -45,6 +52,10 @@ class Pipeline:
         if self._only_voice is not None and (gallery is None or self._only_voice not in gallery.names):
             raise AwradError(f"only the voice {self._only_voice!r} is to be heard, but it is not enrolled")
         self._gallery = gallery
+
+    def expect(self, verse: int, word: int = 0) -> None:
+        """A hint of where the reciter will begin, by `Lexicon.verse` and a word from 0. Call it between feeds."""
+        self._interpreter.expect(verse, word)
 
     def feed(self, samples: Samples) -> list[Event]:
         return self._change_watcher() + self._interpret(self._watch(self._hearing.feed(samples)))
@@ -59,7 +70,8 @@ class Pipeline:
         events = self._interpret(self._watch(self._hearing.finish()))
         if self._watcher:
             events += self._interpret(self._watcher.finish(self._now))
-        return [*events, *self._interpreter.settle(self._now)]
+        events += self._unless_by_heads(self._interpreter.settle(self._now))
+        return [*events, *self._heads.settle(self._now)] if self._heads else events
 
     @property
     def _now(self) -> float:
@@ -79,5 +91,12 @@ class Pipeline:
     def _interpret(self, items: Iterable[Heard | Reciter]) -> list[Event]:
         events: list[Event] = []
         for item in items:
-            events += [item] if isinstance(item, Reciter) else self._interpreter.hear(item, self._now)
+            if isinstance(item, Reciter):
+                events.append(item)
+            else:
+                events += self._unless_by_heads(self._interpreter.hear(item, self._now))
+                events += self._heads.hear(item, self._now) if self._heads else []
         return events
+
+    def _unless_by_heads(self, events: Iterable[Event]) -> Iterator[Event]:
+        return (event for event in events if not (self._heads and isinstance(event, Count)))

@@ -49,6 +49,10 @@ def parser() -> argparse.ArgumentParser:
     command("lexicon", "build the Quran lexicon from quranic-phonemizer", f"models/{shipped.LEXICON.name}")
     command("demo", "synthesise the demo recording with eSpeak NG", f"models/{shipped.DEMO.name}")
 
+    heads = command("heads", "fetch openWakeWord keyword heads and their feature models", "heads")
+    heads.add_argument("repository", nargs="?", default="mZahran001/tasbeeh-kws", help="default: %(default)s")
+    heads.add_argument("--features", help="URL or folder of the two feature models (default: openWakeWord's release)")
+
     label = command("label", "make a training set from recordings of recitation", "training-set", "training.label")
     label.add_argument("folder", type=Path, help="with a folder of recordings for each reciter")
     label.add_argument("--group", choices=("pro", "amateur"), default="pro", help="amateurs may stray further")

@@ -24,7 +24,6 @@ from awrad.config import Config
 from awrad.errors import AwradError
 from awrad.events import Verse
 from awrad.link import address, client
-from awrad.pipeline import Models
 from awrad.store import Store, copies
 
 LISTEN_S = 5.0

@@ -100,7 +100,9 @@ def known(tables: Mapping[str, Any]) -> dict[str, Routine]:
     routines = dict(BUILT_IN)
     for id, table in tables.items():
         if not isinstance(table, dict) or not table.keys() - {"daily"}:
-            raise AwradError("write each routine as a table [targets.NAME], with a line PHRASE = NUMBER for each phrase")
+            raise AwradError(
+                "write each routine as a table [targets.NAME], with a line PHRASE = NUMBER for each phrase"
+            )
         targets = {phrase: target for phrase, target in table.items() if phrase != "daily"}
         if any(type(target) is not int or not 0 < target <= MAX_TARGET for target in targets.values()):
             raise AwradError(f"each target of the routine {id} must be a whole number from 1 to {MAX_TARGET}")

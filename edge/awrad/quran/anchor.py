@@ -92,7 +92,7 @@ class Anchor:
 
     def _vote(self, heard: bytes, near: int | None) -> list[int]:
         """Offsets in the reading at which `heard` may end, best first. An n-gram votes by its rarity."""
-        lexicon, hits, weights = self._lexicon, [], []
+        lexicon, hits, weights = self._lexicon, [], list[float]()
         keys = gram_keys(heard)
         shares = zip(lexicon.gram_starts[keys].tolist(), lexicon.gram_starts[keys + 1].tolist(), strict=True)
         for index, (first, last) in enumerate(shares):
