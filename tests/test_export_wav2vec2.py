@@ -8,7 +8,7 @@ from awrad.acoustic import wav2vec2
 from awrad.audio.samples import RATE
 from awrad.errors import AwradError
 from awrad.pipeline import Models
-from support import counts, replay, write
+from support import awrad, write
 from voice_support import assert_complaint, export_here, read
 
 pytestmark = pytest.mark.export
@@ -71,8 +71,9 @@ def trained(tmp_path_factory, lexicon):
 
 @pytest.mark.system
 def test_a_wav2vec2_with_our_phonemes_counts(trained):
-    events = replay(Models.load(trained / "small.onnx"), read(trained / "new.wav"))
-    assert counts(events) == {"subhanallah": 4, "alhamdulillah": 4, "allahuakbar": 4}
+    done = awrad("replay", "--json", "--acoustic-model", trained / "small.onnx", trained / "new.wav")
+    totals = {event["phrase"]: event["total"] for event in map(json.loads, done.stdout.splitlines())}
+    assert totals == {"subhanallah": 4, "alhamdulillah": 4, "allahuakbar": 4}
 
 
 @pytest.mark.system

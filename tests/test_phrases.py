@@ -117,7 +117,7 @@ def test_three_own_phrases_count(how, tasbeeh, tmp_path):
 
 @pytest.mark.system
 def test_teaching_adapts_a_built_in_phrase(tmp_path):
-    accent = "e.s.t.a.k.p.i.r.u l.o"
+    accent = "i.s.t.u.k.p.u.l.u.k"
     ten = sayings(tmp_path / "10.wav", accent, range(130, 180, 5), pause=0.5)
     assert awrad("phrases", "check", "astaghfirullah", ten).returncode == 1
     assert (

@@ -31,11 +31,16 @@ class AcousticModel(Protocol):
         """A fresh stream: call it with one chunk after another, or with two at a time."""
 
 
+def _has_vnni() -> bool:
+    processor = Path("/proc/cpuinfo")
+    return processor.exists() and "_vnni" in processor.read_text()
+
+
 def open_session(path: Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # more threads cost more CPU than they save in time
-    # Without this, int8 products saturate on x86 processors that lack VNNI.
-    options.add_session_config_entry("session.x64quantprecision", "1")
+    # Without this, int8 products saturate on x86 processors that lack VNNI. With VNNI it only costs time.
+    options.add_session_config_entry("session.x64quantprecision", "0" if _has_vnni() else "1")
     try:
         return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # onnxruntime's errors share no narrower base

@@ -1,6 +1,6 @@
 """The Quran in the reading of Hafs: its text, and how each word is said.
 
-Verses and words are numbered from 0 through the whole Quran. docs/models.md describes the file.
+Verses and words are numbered from 0 through the whole Quran. docs/design.md describes the file.
 """
 
 import re
