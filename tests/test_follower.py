@@ -158,3 +158,9 @@ def test_the_past_that_is_kept_does_not_grow():
     while mark.before:
         mark = mark.before
     assert mark.at > interpreter.search.now - 3 * MEMORY > 2 * MEMORY
+
+
+@pytest.mark.parametrize("kept", [2, 7, 40])
+def test_forgetting_built_words_at_any_moment_changes_no_verse(monkeypatch, kept):
+    monkeypatch.setattr("awrad.search.graph.MAX_WORDS", kept)
+    assert follow_surah(97, 0.15) == {"exact": 1, "to_end": 1}

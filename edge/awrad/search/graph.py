@@ -18,7 +18,7 @@ RUN_ON = 1.5  # a word's stopping form, with no pause heard after it
 NEXT_SURAH = 3.0  # running on with no basmala
 PAUSE_AT_SIGN, PAUSE_AT_WORD, PAUSE_IN_PHRASE = 0.3, 1.5, 3.5
 LEAVE_VERSE, LEAVE_PHRASE = 3.0, 6.0  # before its end
-MAX_WORDS = 800  # kept built
+MAX_WORDS = 800  # of the Quran, kept built
 
 Spellings = dict[bytes, float]
 """The ways to say a word, each with its cost when speech runs on after it."""
@@ -83,6 +83,7 @@ class Graph:
             if index == 0
         }
         """The first word of each wording, and its phrase."""
+        self._phrases = [self._phrase_word(lexicon.words + offset) for offset in range(len(self._phrase_words))]
         self._words: dict[int, Word] = {}
 
     def phrase_ended_by(self, number: int) -> str | None:
@@ -92,10 +93,12 @@ class Graph:
         return wording.phrase if index == len(wording.words) - 1 else None
 
     def word(self, number: int) -> Word:
+        if number >= self.lexicon.words:
+            return self._phrases[number - self.lexicon.words]
         if number not in self._words:
             if len(self._words) >= MAX_WORDS:
                 self._forget()
-            self._words[number] = self._quran_word(number) if number < self.lexicon.words else self._phrase_word(number)
+            self._words[number] = self._quran_word(number)
         return self._words[number]
 
     def entrances(self, number: int) -> list[Arc]:
@@ -103,9 +106,10 @@ class Graph:
         return start.arcs or self.arcs(start)
 
     def arcs(self, node: Node) -> list[Arc]:
-        node.arcs = []
-        self._reach(node, 0.0, 0.0, node.arcs)
-        return node.arcs
+        arcs: list[Arc] = []
+        self._reach(node, 0.0, 0.0, arcs)  # which may build the next word, and so forget this one
+        node.arcs = arcs
+        return arcs
 
     def _reach(self, node: Node, missed: float, cost: float, arcs: list[Arc]) -> None:
         for sound, target in node.following.items():
