@@ -112,3 +112,53 @@ def test_the_adhan_counts_nothing(pause):
 
 def test_a_shahada_after_a_tasbeeh_takes_nothing_from_it():
     assert counts(simulate(tasbeeh() + SHAHADA)) == TASBEEH
+
+
+def spaced(phrase, times, pause):
+    return [said(phrase)[0], pause] * times
+
+
+FATIHA, CALL = passage(1, 1, 7), say("ħaja ʕalasalah")
+PRAYER = [*TAKBIR, 4.0, *rakah(True), 20.0]
+TASLIM, TAHLIL = said("taslim"), said("la_ilaha_illa_allah")
+SUJUD = [*TAKBIR, *said("subhanallah") * 3, *TAKBIR]
+
+
+@pytest.mark.parametrize(
+    ("script", "wanted"),
+    [
+        (PRAYER + spaced("subhanallah", 10, 3.0), {"subhanallah": 10}),  # the taslim was not heard
+        (PRAYER + spaced("allahuakbar", 34, 3.0), {"allahuakbar": 34}),
+        (PRAYER + said("astaghfirullah") * 3 + tasbeeh(), TASBEEH | {"astaghfirullah": 3}),
+        (PRAYER + say("ʔasalamu ʕalajkum") + said("astaghfirullah") * 3, {"astaghfirullah": 3}),
+        (TAKBIR + FATIHA + said("tahmid") + TAKBIR * 4 + FATIHA + TASLIM, {}),
+        (TAKBIR + FATIHA + said("tahmid") + SUJUD * 2 + FATIHA + TASLIM, {}),
+        (TAKBIR * 2 + FATIHA + TAKBIR * 2 + said("tahmid") + TAKBIR * 8 + TASLIM, {}),  # with a repeater
+        (said("astaghfirullah") * 3 + PRAYER, {"astaghfirullah": 3}),
+        (TAKBIR + say("ʔalahu ʔakbaru kabira walħamdu lilahi kaθira wasubħanalahi bukrata waʔasila") + FATIHA, {}),
+        ([*tasbeeh(), 15.0, *PRAYER], TASBEEH),
+        ([*tasbeeh()[:-2], 7.0, *TAKBIR, *FATIHA], TASBEEH),
+        (spaced("allahuakbar", 34, 11.0) + FATIHA, {"allahuakbar": 34}),
+        (TAKBIR * 3 + SHAHADA, {"allahuakbar": 3}),
+        (TAKBIR + passage(1, 2) + said("subhanallah"), {"allahuakbar": 1, "subhanallah": 1}),
+        (TAKBIR * 8 + SHAHADA * 4 + (CALL + said("la_hawla_wala_quwwata")) * 4 + TAKBIR * 4 + TAHLIL * 2, {}),
+        (TAKBIR * 2 + SHAHADA + CALL + TAKBIR * 2 + TAHLIL + PRAYER, {}),  # the iqama
+        (say("subħanalmalikilqudus") * 3, {}),
+        (say("ʔalahuma sali wasalim wabarik ʕala sajidina muħamad") * 3, {"salawat": 3}),
+    ],
+    ids=range(18),
+)
+def test_worship_in_its_many_orders(script, wanted):
+    assert counts(simulate(script)) == wanted
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ʔaʕuðu bikalimatilahi tamati min ʃari ma xalaq",
+        "bismilahi laði la jaduru maʕa smihi ʃajʔun filʔardi wala fisamaʔi wahuwa samiʕulʕalim",
+        "ʔalahuma ʔiħfaðni waʔahli waʔawladi min ʃari ma xalaq",
+    ],
+)
+def test_a_supplication_that_ends_in_a_verse_is_not_that_verse(text):
+    assert verses(simulate(say(text) * 3)) == []

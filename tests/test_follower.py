@@ -56,7 +56,9 @@ def test_a_start_at_any_word_locks_on_it_or_its_twin(error, most_wrong):
 
 @pytest.mark.parametrize("ref", [(36, 1), (20, 1), (19, 1), (55, 64), (74, 21), (112, 2)])
 def test_a_short_verse_said_alone(ref):
-    assert verses(simulate(passage(*ref))) == refs(*ref)
+    events = simulate(passage(*ref))
+    assert verses(events) == refs(*ref)
+    assert [(e.surah, e.ayah) for e in events if isinstance(e, Word)][-1] == ref
 
 
 @pytest.mark.parametrize(
@@ -72,6 +74,12 @@ def test_a_short_verse_said_alone(ref):
         (passage(113, 4, 5) + passage(114, 1, 2), refs(113, 4, 5) + refs(114, 1, 2)),
         ([*passage(67, 1, 2), 300.0, *passage(67, 3)], refs(67, 1, 2, 3)),
         ([part if isinstance(part, bytes) else 20.0 for part in passage(2, 255)], refs(2, 255)),
+        (passage(1, 1, 7) + passage(32, 1, 2), refs(1, *range(1, 8)) + refs(32, 1, 2)),  # 2:1 would be next
+        (passage(26, 190, 193), refs(26, 190, 191, 192, 193)),  # eight places begin alike
+        (passage(26, 174, 177), refs(26, 174, 175, 176, 177)),
+        (passage(83, 13, 15), refs(83, 13, 14, 15)),
+        ([*passage(2, 255)[:6], 60.0, *passage(2, 255)], refs(2, 255, 255)),
+        ([breath(words(9, 129)[3:]), BREATH_S] * 3, refs(9, 129, 129, 129)),
         ([breath(words(2, 21)[:2]), 9.0], []),  # "O mankind" is too little of any verse
     ],
 )

@@ -51,6 +51,9 @@ def test_the_ways_people_type_give_the_same_phrase(typed):
         ("a", "hasbunallah", "type the phrase in Arabic, or teach it"),
         ("a", "حسبنا الله ونعم الوكيل", "vowel marks"),
         ("a", "", "vowel marks"),
+        ("a", "لا اله الا الله الملك", "vowel marks"),
+        ("a", "ا", "vowel marks"),
+        ("a", "اَ", "too short|no sounds"),
         ("a", "يَا رَبِّ", "too short"),
         ("a", "سُبْحَانَ اللَّهُ", "too like subhanallah"),
         ("a", f"{HASBUNALLAH} " * 12, "too long"),
@@ -84,6 +87,7 @@ def test_teaching_needs_three_like_sayings_of_something_new(demo, tasbeeh, tmp_p
         awrad("phrases", "teach", "new", write(tmp_path / "a.wav", demo[21 * 16000 : 30 * 16000])), "too different"
     )
     assert_refused(awrad("phrases", "teach", "new", write(tmp_path / "a.wav", tasbeeh)), "too like subhanallah")
+    assert_refused(awrad("phrases", "teach", "la_hawla_wala_quwwata", tmp_path / "a.wav"), "did not sound like")
 
 
 def sayings(path, phonemes, paces, voice="ar", pause=0.0):

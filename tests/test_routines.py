@@ -38,12 +38,19 @@ def test_past_the_target_is_extra():
 def test_it_begins_afresh_after_a_prayer_or_a_rest_but_the_days_istighfar_goes_on():
     progress = Progress([BUILT_IN["after_prayer"], BUILT_IN["istighfar"]], {"astaghfirullah": 98})
     say(progress, ["subhanallah"] * 20 + ["astaghfirullah"])
-    list(progress.follow([Formula(1, "taslim")]))
+    list(progress.follow([Formula(1, "takbir")]))
     assert say(progress, ["subhanallah"] * 32) == []
     assert say(progress, ["subhanallah"] * 32, at=REST_S + 1) == []
     assert say(progress, ["astaghfirullah"], at=9 * REST_S) == [("astaghfirullah", True)]
     for at in (10 * REST_S, 10 * REST_S + AGAIN_S + 1):
         assert say(progress, whole("after_prayer"), at)[-1] == ("allahuakbar", True)
+
+
+def test_a_greeting_does_not_begin_it_afresh():
+    progress = Progress([BUILT_IN["after_prayer"]])
+    say(progress, ["subhanallah"] * 32)
+    list(progress.follow([Formula(1, "taslim")]))
+    assert say(progress, ["subhanallah"]) == [("subhanallah", False)]
 
 
 def test_a_withdrawal_takes_a_target_back():

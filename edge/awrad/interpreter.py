@@ -59,6 +59,8 @@ class Interpreter:
             elif isinstance(sound, Pause):
                 if sound is Pause.ABSENCE or not self.follower.is_torn():
                     yield from self.settle(at)
+                if sound is Pause.ABSENCE:
+                    self.follower.begin_afresh()
             else:
                 phrases = self.spotter.entries(sound.sample / RATE, places.expected == places.fatiha.stop)
                 search.hear(sound, [*phrases, *places.entries()])
@@ -83,7 +85,9 @@ class Interpreter:
         yield from follower.show(quran, at)
         for visit, verse in follower.confirm(quran, at):
             yield from counter.withdraw(self.spotter.disown(visit.start, visit.end), at)
-            yield from counter.recited(verse.surah == 1, at)
+            yield from follower.catch_up(visit, at)
+            yield from counter.recited(verse.surah == 1 and verse.ayah > 2, at)
             yield verse
         if self._flagger and quran and quran[-1].open and follower.is_locked(quran[-1]):
-            yield from self._flagger.review(quran[-2] if len(quran) > 1 else None, quran[-1], at)
+            before = quran[-2] if len(quran) > 1 else None
+            yield from self._flagger.review(before if before and follower.is_locked(before) else None, quran[-1], at)

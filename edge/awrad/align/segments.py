@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 
+from awrad.acoustic.sounds import Pause
 from awrad.align.aligner import Piece
 from awrad.align.timing import TimedWord
 from awrad.quran.lexicon import Lexicon, word_spans
@@ -40,6 +41,8 @@ def segments(pieces: Iterable[Piece], lexicon: Lexicon) -> Iterator[Segment]:
     segment: Segment | None = None
     furthest: int | None = None  # word, in this passage
     for piece in pieces:
+        if segment and piece.start - segment.end > Pause.ABSENCE.value:
+            furthest = None
         if segment and _ends(segment, piece, lexicon):
             yield segment
             segment = None
@@ -50,7 +53,8 @@ def segments(pieces: Iterable[Piece], lexicon: Lexicon) -> Iterator[Segment]:
             segment.texts.append(piece.text)
             furthest = None if piece.special in ("Basmala", "Takbir") else furthest
         elif word := piece.word:
-            ahead = 1 if furthest is None else word.number - furthest
+            surah = lexicon.locate(word.number)[0]
+            ahead = word.number - furthest if furthest is not None and lexicon.locate(furthest)[0] == surah else 1
             if -REPEAT_WORDS < ahead <= 0:
                 segment.repeated.append(len(segment.words))
             else:

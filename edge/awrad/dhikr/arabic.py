@@ -37,9 +37,11 @@ def say(text: str) -> tuple[Spellings, ...]:
         for letter, marks in word[:-1]
         if letter not in "اآلنمويى"
     ]
-    if not words or sum(marked) < VOWELLED * len(marked):
+    if not any(marks for word in words for _, marks in word) or sum(marked) < VOWELLED * len(marked):
         raise AwradError("the phrase needs its vowel marks (tashkil): add them, or teach it by saying it")
-    return tuple(spellings for word in words if (spellings := _word(word)))
+    if not (said := tuple(spellings for word in words if (spellings := _word(word)))):
+        raise AwradError("the phrase has no sounds: type its words")
+    return said
 
 
 def _bare(letters: Letters) -> str:

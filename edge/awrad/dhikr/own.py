@@ -15,6 +15,7 @@ KIND = "phrase"  # of item in the store
 ID = re.compile(r"\w[\w-]{0,47}")
 MAX_PHRASES, MAX_CHARACTERS = 200, 600
 MIN_SOUNDS, MAX_SOUNDS = 7, 200  # fewer occur by chance in any speech; more outlast the search's memory
+MIN_LIKENESS = 0.33  # of a taught saying to its phrase's text: any accent keeps more
 MIN_EDITS = 4  # between two phrases, so that an accent cannot turn one into the other
 
 
@@ -79,6 +80,10 @@ def check(id: str, own: Mapping[str, Own]) -> None:
         raise AwradError(f"{id} is too short to tell from other speech: add a word to it")
     if any(len(saying) > MAX_SOUNDS for saying in sayings):
         raise AwradError(f"{id} is too long to count: use its opening sentence")
+    typed = next(replace(phrase, taught=()) for phrase in combine(own) if phrase.id == id).sayings()
+    for taught in map(spell, mine.taught):
+        if typed and max(Levenshtein.normalized_similarity(taught, saying) for saying in typed) < MIN_LIKENESS:
+            raise AwradError(f"that did not sound like {id}: say that phrase, or teach it under a new id")
     for other in combine({key: value for key, value in own.items() if key != id}):
         if other.id != id and other.kind != "other" and any(_is_like(saying, sayings) for saying in other.sayings()):
             raise AwradError(f"{id} sounds too like {other.id} to tell apart: use {other.id}, or add a word to it")

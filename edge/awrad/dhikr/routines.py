@@ -11,7 +11,7 @@ from awrad.events import Count, Event, Formula, Target
 REST_S = 20 * 60.0  # without a count of its phrases: the next one begins the routine afresh
 AGAIN_S = 120.0  # the same once it is complete; until then, extra counts are just the tail of it
 MAX_TARGET = 1_000_000
-PRAYER = ("takbir", "tahmid", "taslim")
+PRAYER = ("takbir", "tahmid")  # a taslim may be only a greeting
 
 
 @dataclass(frozen=True)

@@ -25,10 +25,11 @@ COMMON = 600  # places: an n-gram with more says little, and costs most
 DRIFT = 3  # sounds by which the votes for one place may disagree
 OLDEST_VOTE = 0.6  # weight, against the newest: the reciter may have only just jumped here
 NEAR_VOTES, NEAR_SOUNDS = 8.0, 300  # for being at the expected word; and the distance that halves that
-VOTED, VOTE_SHARE = 16, 0.6  # places with the most votes, and at least this share of the best's, are aligned roughly
+VOTED, VOTE_SHARE = 32, 0.6  # places with the most votes, and at least this share of the best's, are aligned roughly
 OPENING_SOUNDS = range(4, 17)  # an utterance this short has too few n-grams, so it meets every verse's opening
 OPENINGS = 8
 TRIED = 6  # places with the best rough alignments, which the search aligns in full
+TWIN = 0.5  # nats: so are all this close to the best, or a twin that was left out would lose to one that was not
 ERROR_COST = (2.5, 1.7)  # nats an edit in a rough alignment, in clear and in murky speech
 SLACK = 3  # sounds by which a rough alignment may misplace a word
 
@@ -87,8 +88,10 @@ class Anchor:
             ):
                 seen.add(word)
                 places.append(place)
-        for place in sorted(places, key=lambda place: -place.score)[:TRIED]:
-            search.realign(max(start, place.entries[0][0] - SLACK), place.entries_at)
+        places.sort(key=lambda place: -place.score)
+        for rank, place in enumerate(places):
+            if rank < TRIED or place.score > places[0].score - TWIN:
+                search.realign(max(start, place.entries[0][0] - SLACK), place.entries_at)
 
     def _vote(self, heard: bytes, near: int | None) -> list[int]:
         """Offsets in the reading at which `heard` may end, best first. An n-gram votes by its rarity."""

@@ -19,6 +19,7 @@ RELOCK = 3.0  # the same, close to the last word shown
 WHOLE_VERSE = 2.0  # evidence for a verse said from end to end
 CLUTTER = 1.0  # more, for each sound of other speech just before the run
 MAX_CLUTTER, MAX_CLUTTER_WHOLE = 18.0, 12.0
+QUOTED, QUOTED_SOUNDS = 12.0, 12  # more again if it follows that much in one breath, as a supplication quotes
 WORD_MARGIN = 3.0  # over readings in other places
 VERSE_MARGIN = 5.0
 COVERAGE = 0.6  # of a verse's sounds
@@ -40,7 +41,7 @@ class Follower:
         self._confirmed: Visit | None = None
         self._basmala: Run | None = None
         self._locked: deque[tuple[int, int, float]] = deque(maxlen=16)  # the entries of runs
-        self._settled = self._looked = 0
+        self._settled = self._looked = self._absent = 0  # sounds
 
     def look_around(self, counting: bool) -> None:
         """Tries the rest of the Quran, unless the best reading already explains the latest sounds well."""
@@ -90,33 +91,45 @@ class Follower:
         if runs and runs[-1].open and self.is_locked(run := runs[-1]):
             search.recognised = search.now
             for mark in self._unshown(run):
-                self._shown, self._following = mark, True
-                self.places.move_to(mark.word + 1)
-                surah, ayah, word = self._lexicon.locate(mark.word)
-                start = max(0, search.step(mark.at).sample - self._delay) / RATE
-                yield Word(at, surah, ayah, clarity(run.spans[-4:], search), word, start)
+                yield self._move(mark, run.spans, at)
         elif self._following and self._shown and search.now - self._shown.at > LOST_SOUNDS:
             self._following = False
             yield Lost(at)
 
     def confirm(self, runs: list[Run], at: float) -> Iterator[tuple[Visit, Verse]]:
         search = self._search
-        for visit in visits(runs, self._lexicon):
+        for visit in visits([run for run in runs if run.end > self._absent], self._lexicon):
             if visit.end <= self._settled or self._is_reported(visit) or not self._is_certain(visit):
                 continue
             basmala, self._basmala, self._confirmed = self._basmala, None, visit
             if basmala and visit.words.start == self.places.fatiha.start and visit.start - basmala.end < LOST_SOUNDS:
                 yield visit, Verse(at, 1, 1, clarity(basmala.spans, search))
-            if self._shown is None or self._shown.at < visit.start:
-                self.places.move_to(visit.spans[-1][0].word + 1)
             search.recognised = max(search.recognised, visit.end)
             yield visit, Verse(at, *self._lexicon.ref(visit.verse), clarity(visit.spans, search))
+
+    def catch_up(self, visit: Visit, at: float) -> Iterator[Word]:
+        """A verse can be confirmed although none of its words was certain while it was being said."""
+        if self._shown is None or self._shown.at < visit.start:
+            yield self._move(visit.spans[-1][0], visit.spans, at)
+
+    def begin_afresh(self) -> None:
+        """After this long, going back to the start of a verse is another recital of it."""
+        self._absent = self._search.now
+        if self._confirmed:
+            self._confirmed.finished = True
 
     def stop(self, at: float) -> Iterator[Idle]:
         self._settled = self._looked = self._search.now
         if self._following:
             self._following = False
             yield Idle(at)
+
+    def _move(self, mark: Mark, spans: list[Span], at: float) -> Word:
+        self._shown, self._following = mark, True
+        self.places.move_to(mark.word + 1)
+        surah, ayah, word = self._lexicon.locate(mark.word)
+        start = max(0, self._search.step(mark.at).sample - self._delay) / RATE
+        return Word(at, surah, ayah, clarity(spans[-4:], self._search), word, start)
 
     def _is_only_place(self, run: Run, margin: float, or_none: bool) -> bool:
         def here(runs: list[Run]) -> bool:
@@ -139,7 +152,8 @@ class Follower:
         clutter = self._search.step(start).clutter
         if self._following and clutter < LOST_SOUNDS and self.places.cost(word) < NEARBY:
             return min(least, RELOCK)
-        return least + min(max_clutter, CLUTTER * clutter)
+        quoted = clutter >= QUOTED_SOUNDS and not self._search.step(start).paused
+        return least + min(max_clutter, CLUTTER * clutter) + QUOTED * quoted
 
     def _is_reported(self, visit: Visit) -> bool:
         if (last := self._confirmed) is None:

@@ -8,7 +8,7 @@ from awrad.search.beam import Entries
 # With nothing known: about the logarithm of how many such places there are.
 SURAH_START, VERSE_START, AFTER_SIGN, ANY_WORD = 6.5, 10.0, 12.0, 14.0
 FATIHA = 6.0
-AFTER_BASMALA = 4.5  # for the start of any surah
+BETWEEN_SURAHS = 4.5  # for the start of any, after a basmala or the end of one
 # Around the last word shown.
 RESUME = 2.0
 NEAR, FURTHER = 3.5, 1.5  # the second for each e-fold of the distance, in verses for a verse's start, else in words
@@ -26,16 +26,20 @@ class Places:
         self.expected: int | None = None
         """The word after the last one shown."""
         self._bookmark: int | None = None  # the same outside al-Fatiha: the next rak'ah goes on from there
-        self._after_basmala = False
+        self._between_surahs = False
         self._entries: Entries | None = None
 
     def move_to(self, word: int) -> None:
-        self.expected, self._after_basmala, self._entries = word % self._lexicon.words, False, None
+        self.expected, self._between_surahs, self._entries = (
+            word % self._lexicon.words,
+            word in self._surah_starts,
+            None,
+        )
         if word - 1 not in self.fatiha:
             self._bookmark = self.expected
 
     def basmala_said(self) -> None:
-        self._after_basmala, self._entries = True, None
+        self._between_surahs, self._entries = True, None
 
     def cost(self, word: int) -> float:
         lexicon = self._lexicon
@@ -44,7 +48,7 @@ class Places:
         verse = lexicon.verse_of(word)
         opens = word == lexicon.verse_starts[verse]
         if opens and word in self._surah_starts:
-            cost = AFTER_BASMALA if self._after_basmala else FATIHA if word == self.fatiha.start else SURAH_START
+            cost = BETWEEN_SURAHS if self._between_surahs else FATIHA if word == self.fatiha.start else SURAH_START
         else:
             cost = VERSE_START if opens else AFTER_SIGN if lexicon.stop_signs[word - 1] else ANY_WORD
         for place in {self.expected, self._bookmark}:
@@ -58,7 +62,7 @@ class Places:
     def entries(self) -> Entries:
         if self._entries is None:
             lexicon = self._lexicon
-            words = set(self._surah_starts if self._after_basmala else [self.fatiha.start])
+            words = set(self._surah_starts if self._between_surahs else [self.fatiha.start])
             if self.expected is not None:
                 verse = lexicon.verse_of(self.expected)
                 words.update(range(self.expected - WORDS_BACK, self.expected + WORDS_AHEAD))

@@ -29,8 +29,8 @@ class Visit:
         return self.spans[-1][1]
 
     def goes_on_with(self, word: int) -> bool:
-        """Only going back to the first word after reaching the last begins another recital."""
-        return word in self.words and not (self.finished and word == self.words.start)
+        """Only going back to where it began, after reaching its last word, begins another recital."""
+        return word in self.words and not (self.finished and word <= self.spans[0][0].word)
 
 
 def visits(runs: list[Run], lexicon: Lexicon) -> list[Visit]:

@@ -16,7 +16,7 @@ from awrad.search.graph import TRAILING_OFF, Graph, Node
 from awrad.search.trace import LEFT, Mark, Run, runs
 
 BEAM = 11.0  # a reading this far behind the best is dropped
-MAX_READINGS = 80
+MAX_READINGS = 160  # wordings that open alike each take some
 ECHO = 2.0  # one sound of the text heard twice
 PAUSE_IN_WORD = 4.5
 DIGRESS = 2.0  # other speech straight after the text, with no pause

@@ -83,7 +83,9 @@ class Graph:
             if index == 0
         }
         """The first word of each wording, and its phrase."""
-        self._phrases = [self._phrase_word(lexicon.words + offset) for offset in range(len(self._phrase_words))]
+        self._phrases: list[Word] = [
+            self._phrase_word(lexicon.words + offset) for offset in range(len(self._phrase_words))
+        ]
         self._words: dict[int, Word] = {}
 
     def phrase_ended_by(self, number: int) -> str | None:
