@@ -18,7 +18,7 @@ from rooms import read, write
 
 AWRAD = Path(sys.executable).with_name("awrad")
 FOUND_S = 1.0  # a word further than this from its true start was not found
-MINUTES = (6, 60)
+MINUTES = (18, 180)
 
 
 def accuracy(corpus: Path) -> None:
@@ -30,7 +30,7 @@ def accuracy(corpus: Path) -> None:
             errors += [min((abs(at - true) for r, at in starts if r == ref), default=99) for ref, true in case["words"]]
     found = [error for error in errors if error < FOUND_S]
     print(
-        f"found {len(found)} of {len(errors)} words; median and p90 error {np.percentile(found, [50, 90]).round(2)} s"
+        f"found {len(found)} of {len(errors)} words; median, p90 error {np.percentile(found, [50, 90]).round(2)} s"
     )
 
 

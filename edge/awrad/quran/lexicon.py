@@ -72,7 +72,8 @@ class Lexicon:
             self.gram_places: NDArray[np.int32] = file["gram_places"]
             """Offsets into `reading`, sorted by key; a key's share begins at `gram_starts[key]`."""
         self._sound_table = bytes(map(sound_of, self.tokens)).ljust(256, b"\0")
-        self.words, self.verses = self.verse_starts[-1], len(self._texts)
+        self.words: int = self.verse_starts[-1]
+        self.verses = len(self._texts)
 
     def verse_of(self, word: int) -> int:
         return bisect_right(self.verse_starts, word) - 1
