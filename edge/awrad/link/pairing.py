@@ -14,6 +14,7 @@ from awrad.state import named_errors, opened
 
 FILE = "secret"  # apart from the store, so that a backup holds no secret and a restore unpairs no phone
 SECRET = re.compile(rb"[0-9a-f]{32}")
+HOST = re.compile(r"[\w.:-]{1,253}", re.ASCII)
 _SIOCGIFADDR = 0x8915
 
 
