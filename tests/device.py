@@ -12,7 +12,8 @@ from playwright.sync_api import sync_playwright
 
 from awrad import state
 from awrad.link import pairing
-from awrad.link.address import LOOPBACK, free_port
+from awrad.link.address import LOOPBACK
+from awrad.link.broker import free_port
 from support import AWRAD, Subscriber, listens, wait_for, write
 
 PHONE = {"viewport": {"width": 390, "height": 780}, "has_touch": True, "is_mobile": True, "locale": "en-GB"}

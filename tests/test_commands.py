@@ -15,7 +15,7 @@ GROUP = 'group = "a/+/#<b>"\ngroup_phrase = "subhanallah"\ngroup_target = 100'
 
 
 def progress(remote):
-    return remote.last("routines")["after_prayer"]["phrases"]["subhanallah"]["count"]
+    return remote.last("counts")["routines"]["after_prayer"]["phrases"]["subhanallah"]["count"]
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +63,7 @@ def test_a_bad_command_gets_an_error_and_changes_nothing(idle, payload, cause):
         reply = remote.send(json.dumps(payload) if isinstance(payload, dict) else payload)
         assert not reply["ok"]
         assert cause in reply["error"]
-        assert {m.topic for m in remote.messages if not m.retain} <= {"awrad/test/reply", "awrad/test/health"}
+        assert {m.topic for m in remote.messages if not m.retain} <= {"awrad/test/reply", "awrad/test/health", "awrad/test/level"}
         assert ((idle.state / "awrad.sqlite").read_bytes(), (idle.state / "paused").exists()) == (before, True)
 
 
@@ -165,7 +165,7 @@ class TestWithMosquittoTools:
         subprocess.run(["mosquitto_pub", *where, "-q", "1", "-r", "-m", plus], check=True)
         with Device(tmp_path / "device", broker=mosquitto) as device, device.remote() as remote:
             assert "at most" in remote.send(" " * 100_000)["error"]
-            assert not remote.ask("wall_key")["ok"]
+            assert not remote.all("wall")
             remote.do("adjust", phrase="subhanallah", delta=5)
             assert remote.today() == 5
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import hmac
+import json
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -16,7 +17,7 @@ MAX_BACKLOG = 1 << 18  # bytes unsent to one client: minutes of recitation, so i
 LOGIN_S = 5.0
 MAX_KEEPALIVE_S = 60  # also for a client that asks for more, or none: a phone that left must free its place
 PACKET_S = 0.02  # between one client's packets, so that a flood cannot take the processor from listening
-WALL_TOPICS = ("status", "health", "position", "counts", "phrases", "routines", "group")  # no flags, no history
+WALL_TOPICS = ("status", "health", "level", "position", "counts", "phrases", "group")  # no flag or history
 
 
 class Wire(NamedTuple):
@@ -46,17 +47,19 @@ class Hub:
     """Clients cannot reach one another: what they publish is either a command or dropped."""
 
     def __init__(self, prefix: str, secret: str, obey: Callable[[bytes], Awaitable[str]]) -> None:
-        self._prefix, self._secret, self._obey = prefix, secret, obey
+        self._prefix, self._secret, self._obey = prefix, "", obey
         self._clients: set[_Client] = set()
         self._retained = {"status": "online"}
         self.watched = asyncio.Event()
         """Set while any client is logged in."""
+        self.rekey(secret)
 
     def rekey(self, secret: str) -> None:
         if secret != self._secret:
             self._secret = secret
             for client in self._clients:
                 client.wire.transport.abort()
+            self.retain("wall", json.dumps({"key": pairing.wall_key(secret)}))
 
     def retain(self, topic: str, payload: str) -> None:
         if payload != self._retained.get(topic):

@@ -14,7 +14,7 @@ let shown;
 
 /** Each way of looking at the counts has steps: a phrase, its count, and perhaps a target. */
 function scopes() {
-  const all = Object.entries(state.routines).map(([id, { phrases }]) => ({
+  const all = Object.entries(state.counts.routines).map(([id, { phrases }]) => ({
     id: `routine:${id}`,
     name: routineName(id),
     steps: Object.entries(phrases).map(([phrase, progress]) => ({ phrase, ...progress })),
@@ -33,7 +33,7 @@ function choose(name, value) {
 }
 
 function draw() {
-  if (!state.counts || !state.phrases || !state.routines) return;
+  if (!state.counts || !state.phrases) return;
   const all = scopes();
   const wanted = wall ? "group" : prefs.scope;
   const scope = all.find(({ id }) => id === wanted) ?? all[1] ?? all[0];
@@ -72,7 +72,7 @@ function feature({ id, text }, { count, target }) {
 export const risen = (counts, before) => before && Object.keys(counts.today).find((id) => counts.today[id] > before.today[id]);
 
 on("counts", (counts, before) => choose("phrase", risen(counts, before) ?? prefs.phrase));
-on("phrases routines group", draw);
+on("phrases group", draw);
 
 $("plus").onclick = () => command("adjust", { phrase: shown, delta: 1 });
 $("minus").onclick = () => command("adjust", { phrase: shown, delta: -1 });

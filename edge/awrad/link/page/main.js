@@ -2,21 +2,18 @@
 
 import "./cue.js";
 import "./phrases.js";
+import "./settings.js";
 import "./status.js";
 import { risen } from "./counter.js";
 import { connect, on, state, wall } from "./device.js";
 import { mushaf } from "./follow.js";
 import { refresh } from "./history.js";
 import { dress } from "./prefs.js";
-import { offerWall } from "./settings.js";
 import { translate } from "./strings.js";
 import { display, show, whenShown } from "./views.js";
 
-const online = (job) => () => state.link === "online" && job();
-
 whenShown("follow", () => mushaf.keepInView());
-whenShown("history", online(refresh));
-whenShown("settings", online(offerWall));
+whenShown("history", () => state.link === "online" && refresh());
 on("link", (link) => {
   document.querySelector("nav").hidden = link === "unpaired";
   display(link === "unpaired" ? link : undefined);

@@ -1,6 +1,6 @@
 // Language, theme, text size, tone, and the wall's link.
 
-import { command } from "./device.js";
+import { on } from "./device.js";
 import { $ } from "./dom.js";
 import { dress, prefer, prefs } from "./prefs.js";
 
@@ -14,6 +14,4 @@ for (const name of ["language", "theme", "size", "tone"]) {
   };
 }
 
-export async function offerWall() {
-  $("wall-link").href = `#wall=${(await command("wall_key")).key}`;
-}
+on("wall", ({ key }) => ($("wall-link").href = `#wall=${key}`));

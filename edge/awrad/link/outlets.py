@@ -1,0 +1,120 @@
+"""Where the device's topics go: always to its own broker, which the page uses, and to an outside one if it has one."""
+
+import asyncio
+import json
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import aiomqtt
+
+from awrad.config import Config
+from awrad.errors import AwradError
+from awrad.link import address, home_assistant, pairing, server
+from awrad.link.broker import Broker
+from awrad.link.client import Link, prefix
+from awrad.link.group import SHARES, Group
+from awrad.link.site import Site
+from awrad.quran.lexicon import Lexicon
+
+METER_S = 0.16  # between readings of the input level: a syllable or so
+
+log = logging.getLogger(__name__)
+
+
+class Outlets:
+    def __init__(
+        self, config: Config, folder: Path, patience_s: float | None, obey: Callable[[bytes], Awaitable[str]]
+    ) -> None:
+        self._config, self._folder, self._obey, self._prefix = config, folder, obey, prefix(config.name)
+        try:
+            secret = pairing.secret(folder)
+        except AwradError as error:  # listening matters more, and a secret that nobody knows opens nothing
+            log.error("no phone can be paired: %s", error)
+            secret = pairing.fresh()
+        self._broker = Broker(self._prefix, secret, obey)
+        self._link = self._group = None
+        self._counts: dict[str, Any] = {}
+        self._entities: set[str] = set()
+        if config.broker is not None:
+            handlers = {self._prefix + "command": self._command}
+            if config.group is not None:
+                self._group = Group(config.name, config.group, config.group_phrase, config.group_target)
+                handlers[SHARES] = self._share
+            self._link = Link(address.of(config), config.name, patience_s, handlers)
+            if not self._group:
+                self._link.retain(self._prefix + "share", "")  # clears what a device that has left its group shared
+                self._link.retain(self._prefix + "group", "")
+
+    @asynccontextmanager
+    async def serving(self, lexicon: Lexicon) -> AsyncIterator[None]:
+        config, mqtt, page = self._config, None, None
+        if config.broker is None:
+            remedy = "use --broker to join one that is running, or --port"
+            mqtt = server.listen(config.bind, config.port, "the broker", remedy)
+            log.info("publishing %s# on %s", self._prefix, address.Address("mqtt", config.bind, config.port))
+        try:
+            page = server.listen(config.bind, config.page_port, "the page", "set another with --page-port")
+        except AwradError as error:
+            log.error("%s; listening without it", error)
+        async with server.serve(self._broker, Site(lexicon), page, mqtt):
+            yield
+
+    async def run(self) -> None:
+        """Keeps the outside broker's connection, until `close`."""
+        if self._link:
+            await self._link.run()
+
+    def close(self) -> None:
+        if self._link:
+            self._link.close()
+
+    def rekey(self) -> None:
+        """Takes up a secret that `awrad pair` has made."""
+        with suppress(AwradError):
+            if secret := pairing.read(self._folder):
+                self._broker.rekey(secret)
+
+    async def meter(self, level: Callable[[], int | None]) -> None:
+        """Only for the device's own broker, and only while someone is there to see it."""
+        while await self._broker.watched.wait():
+            self._broker.retain("level", _json({"db": level()}))
+            await asyncio.sleep(METER_S)
+
+    def retain(self, topic: str, state: dict[str, Any]) -> None:
+        self._broker.retain(topic, payload := _json(state))
+        if self._link:
+            self._link.retain(self._prefix + topic, payload)
+            if topic == "counts" and state != self._counts:
+                self._pass_on(self._link, state)
+
+    def announce(self, topic: str, message: dict[str, Any]) -> None:
+        self._broker.announce(topic, payload := _json(message))
+        if self._link:
+            self._link.announce(self._prefix + topic, payload)
+
+    def _pass_on(self, link: Link, counts: dict[str, Any]) -> None:
+        before, self._counts = self._counts, counts
+        if self._group:
+            link.retain(self._prefix + "share", _json(self._group.share(counts)))
+            self.retain("group", self._group.state(counts))
+        if self._config.home_assistant and (not before or before["today"].keys() != counts["today"].keys()):
+            entities = home_assistant.discovery(self._config.name, self._prefix, counts["today"])
+            for topic in self._entities | entities.keys():
+                link.retain(topic, _json(entities[topic]) if topic in entities else "")
+            self._entities = set(entities)
+
+    async def _command(self, message: aiomqtt.Message) -> None:
+        if self._link and not message.retain:
+            self._link.announce(self._prefix + "reply", await self._obey(message.payload))
+
+    async def _share(self, message: aiomqtt.Message) -> None:
+        if self._group and self._counts:
+            self._group.hear(message.topic.value, message.payload)
+            self.retain("group", self._group.state(self._counts))
+
+
+def _json(message: dict[str, Any]) -> str:
+    return json.dumps(message, ensure_ascii=False)
