@@ -55,7 +55,7 @@ class Device:
 
     def remote(self):
         remote = Remote(self.port, self.name, self.secret)
-        wait_for(lambda: remote.last("status") == "online" and remote.all("health"))
+        wait_for(lambda: remote.last("status") == "online" and remote.last("health")["microphone"] != "starting")
         return remote
 
     __enter__ = start

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from awrad.link import requests
+from awrad.link.broker import free_port
 from awrad.link.group import Group
 from awrad.store import Store
 from device import Device
@@ -217,7 +218,8 @@ class TestWithMosquittoTools:
         make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
         subprocess.run([*make.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
         tls = f"protocol {protocol}\nsocket_domain ipv4\ncertfile {certificate}\nkeyfile {key}"
-        broker = Mosquitto(tmp_path, f"allow_anonymous true\n{tls}")
+        # Mosquitto 2.0.11 does not start with a WebSocket listener alone.
+        broker = Mosquitto(tmp_path, f"allow_anonymous true\n{tls}\nlistener {free_port()} 127.0.0.1")
         run = ["run", "--input", write(tmp_path / "quiet.wav", [0] * 16000), "--broker"]
         broker.start()
         try:

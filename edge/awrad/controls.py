@@ -102,7 +102,8 @@ class Controls:
 
     async def expect(self, surah: int, ayah: int, word: int = 1) -> None:
         verse = self._verse(surah, ayah)
-        if not 1 <= word <= (words := len(self.models.language.lexicon.words_of(verse))):
+        words = len(self.models.language.lexicon.words_of(verse))
+        if not 1 <= word <= words:
             raise AwradError(f"{surah}:{ayah} has {words} words")
         self.listener.expect(verse, word - 1)
         self.board.place("ready", surah, ayah, word, None)
