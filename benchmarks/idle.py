@@ -34,7 +34,7 @@ def spent(process: psutil.Process) -> tuple[float, int]:
 def main() -> None:
     bare, ours = quickest(sys.executable, "-c", "pass"), quickest(AWRAD, "--help")
     print(f"awrad --help: {ours:.3f} s, {ours / bare:.1f}x a bare Python")
-    command = [AWRAD, "run", "--port", str(free_port()), *sys.argv[1:]]
+    command = [AWRAD, "run", "--bind", "127.0.0.1", "--port", str(free_port()), *sys.argv[1:]]
     with TemporaryDirectory() as state, psutil.Popen(command, env=os.environ | {"AWRAD_STATE_DIR": state}) as daemon:
         try:
             time.sleep(SETTLE_S)

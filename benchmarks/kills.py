@@ -26,8 +26,7 @@ from awrad.audio.samples import RATE, Samples
 from awrad.config import Config
 from awrad.daemon import Daemon
 from awrad.events import Count, Event, Verse
-from awrad.link import address, broker
-from awrad.link.client import Link
+from awrad.link import broker
 from awrad.store import FILE, Store, copies
 
 MAX_LOSS_S = 2.0
@@ -59,8 +58,8 @@ def live(folder: Path, witness: Connection) -> None:
             super()._deliver(events)
 
     async def run() -> None:
-        config = Config(port=broker.free_port())  # no broker answers there
-        await Witnessed(config, folder, Demo, Link(address.of(config), config.name, None)).run(once=True)
+        config = Config(bind="127.0.0.1", port=broker.free_port(), page_port=broker.free_port())
+        await Witnessed(config, folder, Demo).run(once=True)
 
     logging.disable(logging.WARNING)
     asyncio.run(run())

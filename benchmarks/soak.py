@@ -21,8 +21,7 @@ from awrad.audio.microphone import BLOCK
 from awrad.audio.samples import RATE, Samples
 from awrad.config import Config
 from awrad.daemon import Daemon
-from awrad.link import address, broker
-from awrad.link.client import Link
+from awrad.link import broker
 from awrad.store import Store
 
 HOUR = 3600 * RATE
@@ -73,9 +72,8 @@ class Hours:
 
 
 async def soak(folder: Path, source: Hours) -> None:
-    config = Config(name="soak", port=broker.free_port())
-    async with broker.serve(config.port):
-        await Daemon(config, folder, lambda: source, Link(address.of(config), config.name, None)).run(once=True)
+    config = Config(name="soak", bind="127.0.0.1", port=broker.free_port(), page_port=broker.free_port())
+    await Daemon(config, folder, lambda: source).run(once=True)
 
 
 def main() -> int:

@@ -45,13 +45,19 @@ def verses(events):
     return [f"{event.surah}:{event.ayah}" for event in events if isinstance(event, Verse)]
 
 
+def command_line(arguments):
+    """No test opens a port to the network, or the usual one for the page."""
+    private = ["--bind", "127.0.0.1", "--page-port", free_port()] if arguments[0] in ("run", "doctor") else []
+    return [AWRAD, *map(str, [*arguments, *private])]
+
+
 def awrad(*arguments, **options):
-    return subprocess.run([AWRAD, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options)
+    return subprocess.run(command_line(arguments), capture_output=True, text=True, timeout=300, **options)
 
 
 @contextmanager
 def running(*arguments, **options):
-    with subprocess.Popen([AWRAD, *map(str, arguments)], stderr=subprocess.PIPE, text=True, **options) as process:
+    with subprocess.Popen(command_line(arguments), stderr=subprocess.PIPE, text=True, **options) as process:
         try:
             yield process
         finally:
@@ -96,13 +102,15 @@ def listens(port):
 class Subscriber:
     """Records what is published under `awrad/NAME/`."""
 
-    def __init__(self, port, name="test"):
+    def __init__(self, port, name="test", password=None, pattern=None):
         self.messages, subscribed = [], []
         wait_for(lambda: listens(port))
         self._client = client = paho.Client(paho.CallbackAPIVersion.VERSION2)
-        client.on_connect = lambda *_: client.subscribe(f"awrad/{name}/#", 1)
+        client.on_connect = lambda *_: client.subscribe(pattern or f"awrad/{name}/#", 1)
         client.on_subscribe = lambda *_: subscribed.append(True)
         client.on_message = lambda _, __, message: self.messages.append(message)
+        if password:
+            client.username_pw_set("awrad", password)
         client.connect("127.0.0.1", port)
         client.loop_start()
         wait_for(lambda: subscribed)

@@ -64,7 +64,11 @@ def test_a_bad_command_gets_an_error_and_changes_nothing(idle, payload, cause):
         reply = remote.send(json.dumps(payload) if isinstance(payload, dict) else payload)
         assert not reply["ok"]
         assert cause in reply["error"]
-        assert {m.topic for m in remote.messages if not m.retain} <= {"awrad/test/reply", "awrad/test/health", "awrad/test/level"}
+        assert {m.topic for m in remote.messages if not m.retain} <= {
+            "awrad/test/reply",
+            "awrad/test/health",
+            "awrad/test/level",
+        }
         assert ((idle.state / "awrad.sqlite").read_bytes(), (idle.state / "paused").exists()) == (before, True)
 
 

@@ -2,11 +2,13 @@ import os
 import signal
 import socket
 import subprocess
+from urllib.request import ProxyHandler, build_opener
 
 import numpy as np
 import pytest
 import soxr
 
+from awrad.link import pairing
 from awrad.link.broker import free_port
 from awrad.store import Store
 from support import (
@@ -30,9 +32,11 @@ def recording(tasbeeh, tmp_path):
 
 
 def test_the_demo_publishes_counts_and_each_word_on_its_own_broker(lexicon, tmp_path):
-    with running("demo") as demo:
+    with running("demo", stdout=subprocess.PIPE) as demo:
         assert "synthetic" in demo.stderr.readline()
-        with Subscriber(int(demo.stderr.readline().rpartition(":")[2]), "demo") as phone:
+        page, _, secret = demo.stdout.readline().removeprefix("Watch at ").strip().partition("#key=")
+        with Subscriber(int(demo.stderr.readline().rpartition(":")[2]), "demo", secret) as phone:
+            assert b"<title>Awrad" in build_opener(ProxyHandler({})).open(page).read()
             journal = demo.communicate(timeout=120)[1]
     assert demo.returncode == 0
     assert journal.splitlines() == [*(f"{phrase} +3, today 3" for phrase in DEMO_COUNTS), "recited 112:1-4"]
@@ -77,7 +81,11 @@ def test_onnx_runtime_keeps_no_device_id_or_telemetry(recording, tmp_path):
 
 def test_a_stop_in_the_middle_of_counting_loses_nothing(state, tasbeeh, tmp_path):
     port, recording = free_port(), write(tmp_path / "long.wav", np.tile(tasbeeh, 20))
-    with running("run", "--input", recording, "--port", port, "--name", "test") as daemon, Subscriber(port) as phone:
+    secret = pairing.secret(state)
+    with (
+        running("run", "--input", recording, "--port", port, "--name", "test") as daemon,
+        Subscriber(port, "test", secret) as phone,
+    ):
         wait_for(lambda: phone.all("event"))
         daemon.terminate()
         assert daemon.wait(30) == 0

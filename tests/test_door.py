@@ -11,7 +11,8 @@ import pytest
 from websockets import ConnectionClosed
 from websockets.sync.client import connect
 
-from awrad.link import hub, packets, pairing, server
+from awrad.link import packets, pairing, server
+from awrad.link.broker import MAX_CLIENTS, Broker
 from awrad.link.site import Site
 from device import Device
 from support import assert_refused, awrad, wait_for
@@ -120,7 +121,7 @@ def test_mqtt_5_is_told_to_fall_back(device):
 def test_clients_are_limited_and_a_place_is_freed(tmp_path):
     with Device(tmp_path) as device:
         with ExitStack() as crowd:
-            for _ in range(hub.MAX_CLIENTS):
+            for _ in range(MAX_CLIENTS):
                 send, receive = crowd.enter_context(wire(device, "tcp"))
                 send(login(device.secret))
                 assert receive() == ACCEPTED
@@ -132,7 +133,7 @@ def test_a_client_that_does_not_read_is_dropped_and_connections_are_limited(lexi
     monkeypatch.setattr(server, "MAX_CONNECTIONS", 1)
 
     async def scene():
-        broker, secret = hub.Hub("awrad/test/", "secret", None), "secret"
+        broker, secret = Broker("awrad/test/", "secret", None), "secret"
         page, mqtt = (socket.create_server(("127.0.0.1", 0)) for _ in range(2))
         async with asyncio.timeout(60), server.serve(broker, Site(lexicon), page, mqtt):
             with socket.create_connection(mqtt.getsockname()) as stalled:
@@ -156,7 +157,7 @@ def test_http_serves_the_page_and_the_text_and_nothing_else(device, lexicon):
     assert (status, b"main.js" in body, "default-src 'self'" in headers["Content-Security-Policy"]) == (200, True, True)
     assert get(device, "/", **{"If-None-Match": headers["ETag"]})[:2] == (304, b"")
     assert json.loads(get(device, "/quran/2.json")[1])["verses"][254]["text"] == lexicon.text(lexicon.verse(2, 255))
-    outside = ["/secret", "/../hub.py", "/%2e%2e/hub.py", f"/{device.state}/secret", "/awrad.sqlite", "/vendor/"]
+    outside = ["/secret", "/../broker.py", "/%2e%2e/broker.py", f"/{device.state}/secret", "/awrad.sqlite", "/vendor/"]
     for path in [*outside, "/quran/0.json", "/quran/115.json"]:
         assert get(device, path)[:2] == (404, b"")
 

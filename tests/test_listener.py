@@ -3,6 +3,7 @@
 import asyncio
 import socket
 import threading
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,8 +14,7 @@ from awrad.audio.device import choose
 from awrad.config import Config
 from awrad.errors import AwradError
 from awrad.events import Count, Event, Flag, Reciter, Target, Verse
-from awrad.link import address, broker
-from awrad.link.client import Link
+from awrad.link import broker, pairing
 from awrad.listener import Listener
 from awrad.pace import Pace
 from awrad.pipeline import Pipeline
@@ -93,22 +93,22 @@ def test_a_renumbered_card_is_found_by_its_name():
 
 def serve(folder, script, **settings):
     """Runs the daemon on `script(phone, source)`, and gives the phone."""
-    config = Config(name="test", port=broker.free_port(), **settings)
+    config = Config(name="test", bind="127.0.0.1", port=broker.free_port(), page_port=broker.free_port(), **settings)
+    phones = []
+
+    def blocks():
+        phones.append(leaving.enter_context(Subscriber(config.port, "test", pairing.secret(folder))))
+        phones[0].last("health")
+        yield from script(phones[0], source)
 
     async def run():
-        async with broker.serve(config.port):
-            with await asyncio.to_thread(Subscriber, config.port) as phone:
+        await daemon.Daemon(config, folder, lambda: source).run(True)
 
-                def blocks():
-                    phone.last("status")
-                    yield from script(phone, source)
-
-                source = Scripted(blocks())
-                await daemon.Daemon(config, folder, lambda: source, Link(address.of(config), "test", None)).run(True)
-                await asyncio.to_thread(wait_for, lambda: phone.last("status") == "offline")
-                return phone
-
-    return asyncio.run(run())
+    source = Scripted(blocks())
+    with ExitStack() as leaving:
+        asyncio.run(run())
+        wait_for(lambda: phones[0].last("status") == "offline")
+    return phones[0]
 
 
 @dataclass(frozen=True)

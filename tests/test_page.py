@@ -1,5 +1,6 @@
 """The page in Chromium at a phone's size, against the real daemon."""
 
+import json
 import re
 
 import numpy as np
@@ -7,10 +8,9 @@ import pytest
 from playwright.sync_api import expect
 
 from awrad import shipped
-from awrad.events import Word
 from awrad.link import pairing
 from device import PHONE, Device, chromium
-from support import awrad, replay, wait_for
+from support import awrad, wait_for
 
 pytestmark = pytest.mark.system
 expect.set_options(timeout=60_000)
@@ -71,11 +71,11 @@ def visit(browser):
     assert not faults
 
 
-@pytest.fixture(scope="module")
-def ikhlas(models, demo):
+@pytest.fixture
+def ikhlas(demo):
     """The audio of its four verses."""
-    starts = [round(16000 * (e.start - 0.2)) for e in replay(models, demo) if isinstance(e, Word) and e.word == 1]
-    return np.split(demo, starts)[1:]
+    segments = json.loads(awrad("align", shipped.DEMO).stdout)["segments"][-4:]
+    return np.split(demo, [round(16000 * (segment["time_from"] - 0.2)) for segment in segments])[1:]
 
 
 def press(page, name):
@@ -93,7 +93,8 @@ def set_place(page, surah, ayah):
 def test_counts_rise_the_highlight_moves_and_it_recovers(visit, demo, tmp_path, request, outside):
     broker = request.getfixturevalue("mosquitto") if outside else None
     with Device(tmp_path / "device", demo, broker=broker) as device:
-        page, status = (page := visit(device.link())), page.locator("#status")
+        page = visit(device.link())
+        status = page.locator("#status")
         expect(status).to_have_text("Paused")
         page.evaluate(WATCH)
         press(page, "Resume")
@@ -216,7 +217,9 @@ def test_settings_labels_and_pairing(visit, tmp_path):
         page = visit(device.link())
         for view in ("Dhikr", "Quran", "History", "Settings"):
             press(page, view)
-            assert not re.search(r"- (button|combobox|textbox|slider|checkbox|meter)(?! \")", page.locator("body").aria_snapshot())
+            assert not re.search(
+                r"- (button|combobox|textbox|slider|checkbox|meter)(?! \")", page.locator("body").aria_snapshot()
+            )
         expect(page.locator("#wall-link")).to_have_attribute("href", f"#wall={pairing.wall_key(device.secret)}")
         page.select_option("#theme", "dark")
         page.locator("#size").fill("2")

@@ -24,11 +24,21 @@ def parser() -> argparse.ArgumentParser:
     doctor = command("doctor", "doctor:doctor", "check the microphone, broker, models, disk and speed")
     for sub in (run, doctor):
         sub.add_argument("--broker", metavar="URL", help="mqtt://[USER:PASSWORD@]HOST[:PORT] (default: serve our own)")
-        sub.add_argument("--port", type=int, help="of our own broker, on loopback (default: 1883)")
+        sub.add_argument("--port", type=int, help="of our own broker (default: 1883)")
+        sub.add_argument("--page-port", type=int, metavar="PORT", help="of the phone's page (default: 8786)")
         sub.add_argument("--name", help="topics are awrad/NAME/... (default: the host's name)")
         sub.add_argument("--microphone", metavar="NAME", help="part of its name (default: the system's)")
 
-    command("demo", "run:demo", "run on a short synthetic recording; needs no microphone")
+    demo = command("demo", "run:demo", "run on a short synthetic recording; needs no microphone")
+    for sub in (run, doctor, demo):
+        sub.add_argument("--bind", metavar="IP", help="where ports open (default: 0.0.0.0; for a recording, 127.0.0.1)")
+
+    pair = command("pair", "pair:pair", "show the address of the phone's page, and its QR code")
+    pair.add_argument("--picture", type=Path, metavar="FILE", help="also save the code, as .png, .svg or .pdf")
+    pair.add_argument("--wall", action="store_true", help="the read-only link for a wall screen")
+    pair.add_argument("--host", help="put this name or IP address in the code (default: the .local name)")
+    pair.add_argument("--rotate", action="store_true", help="make a new secret, which unpairs every phone")
+    pair.add_argument("--secret", action="store_true", help="print only the secret, which is the MQTT password")
 
     replay = command("replay", "replay:replay", "show what the daemon would have said of recordings, at full speed")
     replay.add_argument("files", nargs="+", metavar="FILE")
@@ -42,7 +52,8 @@ def parser() -> argparse.ArgumentParser:
 
     align = command("align", "align:align", "time the words, letters and phonemes of recordings")
     align.add_argument("files", nargs="+", metavar="FILE")
-    align.add_argument("--format", choices=["json", "vtt", "srt", "csv"], default="json", help="default: json")
+    align.add_argument("--format", choices=["json", "vtt", "srt", "csv", "html"], default="json", help="default: json")
+    align.add_argument("--html", dest="format", action="store_const", const="html", help="a page that plays it")
     align.add_argument("--output", type=Path, metavar="FOLDER", help="write a file for each there (default: print)")
     align.add_argument("--force", action="store_true", help="replace files in that folder")
 
@@ -79,7 +90,7 @@ def parser() -> argparse.ArgumentParser:
     erase = command("erase", "history:erase", "erase all counts and reading; phrases and voices stay", actions)
     erase.add_argument("--yes", action="store_true", help="confirm it")
 
-    for sub in (run, replay, doctor, align, phrases):
+    for sub in (run, replay, doctor, align, phrases, pair):
         sub.add_argument("--config", type=Path, metavar="FILE", help="settings in TOML")
     return top
 

@@ -1,6 +1,7 @@
 """The settings: one TOML file in which every key is optional, and options that override it."""
 
 import difflib
+import ipaddress
 import os
 import re
 import socket
@@ -30,6 +31,12 @@ class Config:
     name: str = field(default_factory=_host_name)
     broker: str | None = None
     port: int = 1883
+    page_port: int = 8786
+    bind: str = "0.0.0.0"
+    home_assistant: bool = True
+    group: str | None = None
+    group_phrase: str = "salawat"
+    group_target: int = 1000
     microphone: str | None = None
     day_starts: str = "00:00"
     tone: bool = False
@@ -48,8 +55,15 @@ class Config:
     def __post_init__(self) -> None:
         if not NAME.fullmatch(self.name):
             raise AwradError(f"the name {self.name!r} must be 1 to 64 letters, digits, dots, dashes or underscores")
-        if not 0 < self.port < 1 << 16:
-            raise AwradError(f"port must be from 1 to 65535, not {self.port}")
+        for key, port in {"port": self.port, "page_port": self.page_port}.items():
+            if not 0 < port < 1 << 16:
+                raise AwradError(f"{key} must be from 1 to 65535, not {port}")
+        try:
+            ipaddress.ip_address(self.bind)
+        except ValueError:
+            raise AwradError(f"bind must be an IP address, such as 127.0.0.1, not {self.bind!r}") from None
+        if self.group is not None and (self.broker is None or not 0 < len(self.group) <= 64 or self.group_target < 1):
+            raise AwradError("a group needs a name of up to 64 characters, a broker, and a group_target of 1 or more")
         self.turn()
         if not all(isinstance(text, str) for text in self.phrases.values()):
             raise AwradError("each phrase under [phrases] must be text in quotes")
@@ -76,10 +90,10 @@ def typed(options: Namespace) -> dict[str, Any]:
     return {field.name: getattr(options, field.name, None) for field in fields(Config)}
 
 
-def load(path: Path | None, **options: Any) -> Config:
+def load(path: Path | None, defaults: dict[str, Any] | None = None, **options: Any) -> Config:
     settings = read_toml(path) if path else {}
     check_table(settings, {field.name: field.type for field in fields(Config)}, str(path))
-    return Config(**settings | {key: value for key, value in options.items() if value is not None})
+    return Config(**(defaults or {}) | settings | {key: value for key, value in options.items() if value is not None})
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -97,10 +111,10 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise AwradError(f"{path}: not valid TOML: {error}; {_TOML_RULES}") from error
 
 
-def check_table(table: dict[str, Any], types: dict[str, Any], where: str) -> None:
+def check_table(table: dict[str, Any], types: dict[str, Any], where: str, noun: str = "setting") -> None:
     for key, value in table.items():
         if key not in types:
-            raise AwradError(f"{where}: unknown setting {key!r}{suggest(key, list(types))}")
+            raise AwradError(f"{where}: unknown {noun} {key!r}{suggest(key, list(types)) if types else ''}")
         wanted = getattr(types[key], "__origin__", None) or (get_args(types[key]) or [types[key]])[0]
         if type(value) is not wanted and (type(value), wanted) != (int, float):
             raise AwradError(f"{where}: {key} must be {_KINDS.get(wanted, 'a list')}")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from awrad.errors import AwradError
 from awrad.state import Damaged
-from awrad.store import Changes, Store, copies, set_aside
+from awrad.store import BOOKMARK, KHATMA, Changes, Store, copies, set_aside
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ class Keeper:
         self._unreadable: str | None = None
         self.set_aside = [path.name for path in copies(folder, "damaged")]
         self.items = 0
-        """A fingerprint, which changes when an item does."""
+        """A fingerprint, which changes when a voice or phrase does."""
 
     @property
     def problem(self) -> str | None:
@@ -49,7 +49,7 @@ class Keeper:
             store = self._open()
             if (now := (store.version(), day)) == self._seen and not anyway:
                 return None
-            self.items = hash(tuple(store.rows("SELECT * FROM items")))
+            self.items = hash(tuple(store.rows("SELECT * FROM items WHERE kind NOT IN (?, ?)", BOOKMARK, KHATMA)))
             totals = store.counts(day), store.counts()
         except AwradError as error:
             self._unreadable = self._failed(error)

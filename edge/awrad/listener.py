@@ -1,8 +1,10 @@
 """The thread that feeds the pipeline. It reopens the microphone for ever, and closes it for a pause."""
 
 import logging
+import math
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import closing
 from typing import Any
@@ -38,6 +40,16 @@ class Listener:
         self._turned = time.monotonic()
         self._dropped = self._zeros = self._quiet = 0.0
         self._patience = ZEROS_S
+        self._expected: deque[tuple[int, int]] = deque(maxlen=1)
+        self._block: Samples | None = None
+        self.diverted: Callable[[Samples], object] | None = None
+        """While set, it is given the audio in place of the pipeline."""
+
+    @property
+    def level(self) -> int | None:
+        """Of the last block, in dBFS. It is worked out only when asked for."""
+        block = self._block
+        return None if block is None or not len(block) else round(10 * math.log10(block.var() + 1e-10))
 
     @property
     def alive(self) -> bool:
@@ -58,6 +70,9 @@ class Listener:
     def stop(self) -> None:
         self._stopping = True
         self._interrupt()
+
+    def expect(self, verse: int, word: int) -> None:
+        self._expected.append((verse, word))
 
     def rebuild(self) -> None:
         """At the next quiet moment."""
@@ -110,15 +125,22 @@ class Listener:
                         self._patience, reopen_at = min(2 * self._patience, MAX_ZEROS_S), float("inf")
                         source.stop()  # the pipeline goes on: to it, this is one silence
         finally:
-            self._source = None
+            self._source = self._block = None
             self._dropped += source.dropped
 
     def _feed(self, samples: Samples, lag: float) -> None:
+        self._block = samples
+        if diverted := self.diverted:
+            self._finish()
+            diverted(samples)
+            return
         if self._stale and self._quiet >= QUIET_S:
             self._finish()
         if not self._pipeline:
             self._stale, self._quiet = False, QUIET_S
             self._pipeline = self._build()
+        if self._expected:
+            self._pipeline.expect(*self._expected.pop())
         self._pipeline.economise(self._pace.note(lag, len(samples) / RATE))
         self._quiet += len(samples) / RATE
         if events := self._pipeline.feed(samples):
@@ -133,6 +155,7 @@ class Listener:
     def _report(self, state: str, device: str | None = None, problem: str | None = None) -> None:
         if (status := {"microphone": state, "device": device, "problem": problem}) != self._status:
             self._status = status
+            self._send([])  # so that it is published at once
             if state != "listening" or device:
                 log.info("%s", ": ".join(filter(None, [f"microphone {state}", device, problem])))
 

@@ -45,6 +45,8 @@ PRAGMA application_id = {APPLICATION};
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+HAND = "hand"  # the source of a correction
+BOOKMARK, KHATMA = "bookmark", "khatma"  # the kinds of item that have no bearing on listening
 # A rollback journal, since a store in WAL mode cannot even be read on a full or read-only disk.
 SETTINGS = "journal_mode = TRUNCATE", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"
 
@@ -134,6 +136,11 @@ class Store:
                 else:
                     flag = (event.word, event.kind, event.to, event.cleared)
                     db.execute("INSERT INTO flags VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (*place, *flag))
+
+    def discard(self, sitting: int) -> bool:
+        """With its counts, verses and flags. False if there is none."""
+        with named_errors(self._path), self._db:
+            return self._db.execute("DELETE FROM sittings WHERE id = ?", (sitting,)).rowcount > 0
 
     def erase_history(self) -> None:
         with named_errors(self._path), self._db:

@@ -1,13 +1,14 @@
 """The running totals and the present sitting, kept in memory and saved behind the counting."""
 
 import asyncio
+import math
 import secrets
 from collections import Counter, defaultdict, deque
 
 from awrad.clock import Clock
 from awrad.events import Flag, Verse
 from awrad.keeper import Keeper
-from awrad.store import Changes, Counted, Read, Sitting
+from awrad.store import HAND, Changes, Counted, Read, Sitting
 
 SITTING_GAP_S = 300.0  # without a count or a verse: longer than the silent part of a prayer
 SETTLING_S = 3600.0  # a clock that is set this soon after the start was wrong from the start
@@ -38,11 +39,41 @@ class Tally:
             key = self._counted[phrase].pop()
         else:
             return
+        self._count(key, delta)
+
+    def add_by_hand(self, phrase: str, count: int) -> None:
+        self._count(Counted(self._sit().id, phrase, self.reciter, HAND), count)
+
+    def corrected(self, corrections: Counter[Counted]) -> None:
+        """These are in the store already. What a person took away, the pipeline may not withdraw again."""
+        for key, delta in corrections.items():
+            if self._is_present(key.sitting):
+                self.sitting[key.phrase] += delta
+            for _ in range(min(-delta, len(self._counted[key.phrase]))):
+                self._counted[key.phrase].pop()
+
+    def forget(self, sitting: int) -> Counter[str]:
+        """It has left the store. Gives its counts if it was the present one."""
+        counts = Counter[str]()
+        if self._is_present(sitting):
+            counts, self.sitting, self._active = self.sitting, Counter(), -math.inf
+        self._sittings.pop(sitting, None)
+        self._counted.clear()
+        unsaved = self._unsaved
+        unsaved.sittings.pop(sitting, None)
+        unsaved.counts = Counter({key: n for key, n in unsaved.counts.items() if key.sitting != sitting})
+        unsaved.reading = [read for read in unsaved.reading if read.sitting != sitting]
+        return counts
+
+    def _is_present(self, sitting: int) -> bool:
+        return sitting == next(reversed(self._sittings), None) and self._active > -math.inf
+
+    def _count(self, key: Counted, delta: int) -> None:
         sitting = self._unsaved.sittings[key.sitting] = self._sittings[key.sitting]
         self._unsaved.counts[key] += delta
-        if key.sitting == next(reversed(self._sittings)):
-            self.sitting[phrase] += delta
-        self._total(sitting, phrase, delta)
+        if self._is_present(key.sitting):
+            self.sitting[key.phrase] += delta
+        self._total(sitting, key.phrase, delta)
 
     def read(self, event: Verse | Flag) -> None:
         sitting = self._sit()

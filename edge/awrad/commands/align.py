@@ -19,6 +19,7 @@ from awrad.align.segments import segments
 from awrad.assembly import load_models
 from awrad.audio import files
 from awrad.errors import AwradError
+from awrad.link.player import write_html
 from awrad.pipeline import Models
 from awrad.program import complain
 
@@ -56,7 +57,7 @@ def _align_one(file: str, models: Models, options: Namespace, progress: Callable
 
     lexicon = models.language.lexicon
     with _output(_destination(file, options)) as out:
-        WRITERS[options.format](out, file, segments(pieces(), lexicon), lexicon)
+        (WRITERS | {"html": write_html})[options.format](out, file, segments(pieces(), lexicon), lexicon)
     if faults:
         raise faults[0]
 

@@ -9,6 +9,7 @@ import time
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 import aiomqtt
@@ -23,7 +24,7 @@ from awrad.audio.samples import RATE
 from awrad.config import Config
 from awrad.errors import AwradError
 from awrad.events import Verse
-from awrad.link import address, client
+from awrad.link import address, client, pairing, server
 from awrad.store import Store, copies
 
 LISTEN_S = 5.0
@@ -90,6 +91,8 @@ def _broker(settings: Config) -> Iterator[str]:
             raise AwradError(f"port {where.port}: {os.strerror(error.errno or 0)}; {fix}") from error
         yield f"port {where.port} is free for the embedded broker; no daemon is running"
         return
+    if settings.broker is None:
+        where = replace(where, user="awrad", password=pairing.read(config.state_dir()))
     health = asyncio.run(_health(where, settings.name if running else None))
     yield f"{where} answers"
     if health:
@@ -110,6 +113,12 @@ async def _health(where: address.Address, name: str | None) -> Any:
         raise AwradError(f"cannot reach {where}: {error}; check the address and password, and that it runs") from error
     except (TimeoutError, ValueError):
         raise AwradError(f"the daemon is not publishing as {name!r} on {where}; see `journalctl -u awrad`") from None
+
+
+def _page(settings: Config) -> Iterator[str]:
+    if not state.in_use(config.state_dir()):
+        server.listen(settings.bind, settings.page_port, "the page", "set another page_port").close()
+    yield f"port {settings.page_port}; `awrad pair` shows its address"
 
 
 def _disk(settings: Config) -> Iterator[str]:
@@ -154,4 +163,12 @@ def _cues(settings: Config) -> Iterator[str]:
         yield f"lit the LED {settings.led}"
 
 
-CHECKS = {"microphone": _microphone, "broker": _broker, "disk": _disk, "clock": _clock, "models": _models, "cue": _cues}
+CHECKS = {
+    "microphone": _microphone,
+    "broker": _broker,
+    "page": _page,
+    "disk": _disk,
+    "clock": _clock,
+    "models": _models,
+    "cue": _cues,
+}

@@ -3,68 +3,53 @@
 import logging
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import replace
 
-from awrad import config
-from awrad.acoustic.hearing import Heard, Hearing
-from awrad.assembly import assemble, load_models, own_phrases
+from awrad import config, lesson, phrasebook
+from awrad.assembly import assemble, load_models
 from awrad.audio import files, microphone
-from awrad.audio.samples import RATE, Samples
-from awrad.dhikr import own, teaching
-from awrad.dhikr.own import Own
-from awrad.dhikr.phrases import built_in
-from awrad.errors import AwradError
+from awrad.audio.samples import RATE
+from awrad.dhikr import teaching
 from awrad.events import Count
 from awrad.store import Store
 
 CHECK_TIMES = 10
-WAIT_S = 60  # for the microphone to hear a phrase taught
 FINISHED_S = 12  # without a count: the check is over
 
 log = logging.getLogger(__name__)
 
 
 def show(options: Namespace) -> None:
-    mine = _own(options)
-    for phrase in own.combine(mine):
-        if phrase.kind == "dhikr" or phrase.id in mine:
-            notes = ["taught"] * bool(phrase.taught) + ["off"] * (phrase.kind != "dhikr")
-            print("\t".join([phrase.id, ", ".join(notes), phrase.texts[0] if phrase.texts else ""]))
+    with closing(Store.if_any(config.state_dir())) as store:
+        for phrase in phrasebook.listing(_settings(options), store):
+            notes = [note for note in ("taught", "off") if phrase[note]]
+            print("\t".join([phrase["id"], ", ".join(notes), phrase["text"] or ""]))
 
 
 def add(options: Namespace) -> None:
-    if options.id in _known(options):
-        raise AwradError(f"there is already a phrase {options.id!r}: choose another id, or remove it first")
-    _keep(options, Own(" ".join(options.text)))
+    with _store() as store:
+        phrasebook.add(_settings(options), store, options.id, " ".join(options.text))
 
 
 def teach(options: Namespace) -> None:
-    model = load_models(_settings(options)).acoustic
-
-    def heard(blocks: Iterator[Samples]) -> Iterator[Heard]:
-        hearing = Hearing(model)
-        for samples in blocks:
-            yield from hearing.feed(samples)
-            if not options.files and hearing.position > WAIT_S * RATE:
-                break
-        yield from hearing.finish()
-
+    settings = _settings(options)
+    model = load_models(settings).acoustic
     if options.files:
-        said = [breath for file in options.files for breath in teaching.breaths(heard(files.read(file)))]
+        said = [breath for file in options.files for breath in lesson.breaths(model, files.read(file), live=False)]
     else:
-        with closing(microphone.capture(_settings(options).microphone)) as blocks:
+        with closing(microphone.capture(settings.microphone)) as blocks:
             log.info("say the phrase three times, with a pause after each")
-            said = teaching.breaths(heard(blocks), live=True)
-    _keep(options, _own(options).get(options.id, Own()).teach(teaching.learn(said)))
+            said = lesson.breaths(model, blocks, live=True)
+    sayings = teaching.learn(said)
+    with _store() as store:
+        phrasebook.teach(settings, store, options.id, sayings)
     log.info("now try it: awrad phrases check %s", options.id)
 
 
 def check(options: Namespace) -> int:
-    _require(options)
     settings, totals, quiet_s = _settings(options), Counter[str](), 0.0
     with closing(Store.if_any(config.state_dir())) as store:
+        phrasebook.require(settings, store, options.id)
         pipeline = assemble(load_models(settings), settings, store).pipeline
     blocks = files.read(options.file) if options.file else microphone.capture(settings.microphone)
     if not options.file:
@@ -87,36 +72,18 @@ def check(options: Namespace) -> int:
 
 
 def switch(options: Namespace) -> None:
-    _require(options)
-    _keep(options, replace(_own(options).get(options.id, Own()), off=options.off))
+    with _store() as store:
+        phrasebook.switch(_settings(options), store, options.id, not options.off)
 
 
 def remove(options: Namespace) -> None:
-    with closing(Store(config.state_dir())) as store:
-        if options.id not in store.items(own.KIND):
-            raise AwradError(f"nothing was added or taught as {options.id!r}")
-        store.change_items(own.KIND, {options.id: None})
+    with _store() as store:
+        phrasebook.remove(store, options.id)
 
 
 def _settings(options: Namespace) -> config.Config:
     return config.load(config.find(options.config))
 
 
-def _own(options: Namespace) -> dict[str, Own]:
-    with closing(Store.if_any(config.state_dir())) as store:
-        return own_phrases(_settings(options), store)
-
-
-def _known(options: Namespace) -> list[str]:
-    return list(dict.fromkeys([*(phrase.id for phrase in built_in() if phrase.kind == "dhikr"), *_own(options)]))
-
-
-def _require(options: Namespace) -> None:
-    if options.id not in (known := _known(options)):
-        raise AwradError(f"there is no phrase {options.id!r}{config.suggest(options.id, known)}")
-
-
-def _keep(options: Namespace, phrase: Own) -> None:
-    own.check(options.id, _own(options) | {options.id: phrase})
-    with closing(Store(config.state_dir())) as store:
-        store.change_items(own.KIND, {options.id: phrase.encode()})
+def _store() -> closing[Store]:
+    return closing(Store(config.state_dir()))

@@ -1,1 +1,1 @@
-"""MQTT: the client, its topics, and the embedded broker."""
+"""The network: MQTT's client and embedded broker, Home Assistant, and the phone's page."""

@@ -27,7 +27,12 @@ class Address:
 
 def of(config: Config) -> Address:
     """The broker that the settings name, or else the embedded one."""
-    return Address("mqtt", LOOPBACK, config.port) if config.broker is None else parse(config.broker)
+    return Address("mqtt", own_host(config), config.port) if config.broker is None else parse(config.broker)
+
+
+def own_host(config: Config) -> str:
+    """Where a program on the device finds the daemon's ports."""
+    return {"0.0.0.0": LOOPBACK, "::": "::1"}.get(config.bind, config.bind)
 
 
 def parse(url: str) -> Address:

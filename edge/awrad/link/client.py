@@ -1,12 +1,11 @@
 """The one owner of the MQTT connection. Publishing never waits for it."""
 
 import asyncio
-import json
 import logging
 import random
 import ssl
 from collections import deque
-from typing import Any
+from collections.abc import Awaitable, Callable, Mapping
 
 import aiomqtt
 
@@ -14,9 +13,12 @@ from awrad.errors import AwradError
 from awrad.link.address import Address
 
 QUEUE = 256  # messages; a broker that falls further behind is sent the current state instead
+INCOMING = 1024  # messages waiting to be handled: more than a whole group's shares
 RETRY_S, MAX_RETRY_S = 0.5, 30.0
 TIMEOUT_S = 5.0
 KEEPALIVE_S = 20  # the broker publishes the last will after one and a half of these
+
+Handler = Callable[[aiomqtt.Message], Awaitable[None]]
 
 log = logging.getLogger(__name__)
 _quiet = logging.getLogger(f"{__name__}.mqtt")
@@ -39,32 +41,36 @@ def connection(address: Address, will: aiomqtt.Will | None = None) -> aiomqtt.Cl
         will=will,
         keepalive=KEEPALIVE_S,
         timeout=TIMEOUT_S,
+        max_queued_incoming_messages=INCOMING,
         logger=_quiet,
     )
 
 
 class Link:
-    def __init__(self, address: Address, name: str, patience_s: float | None) -> None:
-        """With `patience_s`, a broker that has not answered once by then is an error."""
+    def __init__(self, address: Address, name: str, patience_s: float | None, handlers: Mapping[str, Handler]) -> None:
+        """With `patience_s`, a broker that has not answered once by then is an error. `handlers` are by filter."""
+        self._handlers = handlers
         self._address, self._prefix, self._patience_s = address, prefix(name), patience_s
-        self._retained = {"status": "online"}
+        self._retained = {self._prefix + "status": "online"}
         self._queue: deque[tuple[str, str]] = deque()
         self._waiting, self._closing = asyncio.Event(), asyncio.Event()
         self._was_connected = False
 
-    def retain(self, topic: str, state: dict[str, Any]) -> None:
-        if (payload := json.dumps(state, ensure_ascii=False)) != self._retained.get(topic):
+    def retain(self, topic: str, payload: str) -> None:
+        if payload != self._retained.get(topic):
             self._retained[topic] = payload
-            self._send(topic, payload)
+            self.announce(topic, payload)
 
-    def announce(self, topic: str, message: dict[str, Any]) -> None:
-        self._send(topic, json.dumps(message, ensure_ascii=False))
+    def announce(self, topic: str, payload: str) -> None:
+        self._queue.append((topic, payload))
+        if len(self._queue) > QUEUE:
+            self._start_afresh()
+        self._waiting.set()
 
     def close(self) -> None:
         """`run` sends what is waiting, says `offline` and returns."""
-        self._retained["status"] = "offline"
         self._closing.set()
-        self._send("status", "offline")
+        self.retain(self._prefix + "status", "offline")
 
     async def run(self) -> None:
         """Reconnects for ever."""
@@ -94,24 +100,25 @@ class Link:
             await asyncio.wait([closing], timeout=delay * random.uniform(0.5, 1))
             closing.cancel()
 
-    def _send(self, topic: str, payload: str) -> None:
-        self._queue.append((topic, payload))
-        if len(self._queue) > QUEUE:
-            self._start_afresh()
-        self._waiting.set()
-
     def _start_afresh(self) -> None:
         self._queue = deque(self._retained.items())
 
+    async def _receive(self, client: aiomqtt.Client) -> None:
+        """Raises once the connection is lost, which is how that is noticed while nothing is being sent."""
+        async for message in client.messages:
+            for pattern, handle in self._handlers.items():
+                if message.topic.matches(pattern):
+                    await asyncio.shield(handle(message))  # a command that has begun must finish
+
     async def _publish(self, client: aiomqtt.Client) -> None:
+        await client.subscribe([(pattern, 1) for pattern in self._handlers])  # before `online` invites commands
         self._start_afresh()
-        # Waiting for a message is how aiomqtt reports a lost connection while nothing is being sent.
-        lost = asyncio.ensure_future(anext(client.messages))
+        lost = asyncio.create_task(self._receive(client))
         try:
             while True:
                 while self._queue:
                     topic, payload = self._queue.popleft()
-                    await client.publish(self._prefix + topic, payload, qos=1, retain=topic in self._retained)
+                    await client.publish(topic, payload, qos=1, retain=topic in self._retained)
                 if self._closing.is_set():
                     return
                 self._waiting.clear()

@@ -36,6 +36,7 @@ class Outlets:
             secret = pairing.fresh()
         self._broker = Broker(self._prefix, secret, obey)
         self._link = self._group = None
+        self._closed = asyncio.Event()
         self._counts: dict[str, Any] = {}
         self._entities: set[str] = set()
         if config.broker is not None:
@@ -64,10 +65,10 @@ class Outlets:
 
     async def run(self) -> None:
         """Keeps the outside broker's connection, until `close`."""
-        if self._link:
-            await self._link.run()
+        await (self._link.run() if self._link else self._closed.wait())
 
     def close(self) -> None:
+        self._closed.set()
         if self._link:
             self._link.close()
 

@@ -64,11 +64,13 @@ def link(host: str, port: int, secret: str, wall: bool = False) -> str:
 
 def hosts(bind: str) -> list[str]:
     """The names by which a phone may find a server bound there, the most lasting first."""
-    if bind != "0.0.0.0":
-        return [bind]
     found = [f"{socket.gethostname().partition('.')[0]}.local"]
+    if bind != "0.0.0.0":
+        return found if bind == "::" else [bind]
     with socket.socket(type=socket.SOCK_DGRAM) as probe:
         for _, interface in socket.if_nameindex():
             with suppress(OSError):  # it has no address
-                found.append(socket.inet_ntoa(fcntl.ioctl(probe, _SIOCGIFADDR, interface.encode().ljust(40, b"\0"))[20:24]))
+                found.append(
+                    socket.inet_ntoa(fcntl.ioctl(probe, _SIOCGIFADDR, interface.encode().ljust(40, b"\0"))[20:24])
+                )
     return [host for host in found if not host.startswith("127.")]

@@ -14,7 +14,7 @@ from websockets.asyncio.server import ServerConnection, broadcast
 from websockets.asyncio.server import serve as serve_websockets
 
 from awrad.errors import AwradError
-from awrad.link.hub import MAX_CLIENTS, Hub, Wire
+from awrad.link.broker import MAX_CLIENTS, Broker, Wire
 from awrad.link.packets import MAX_BYTES
 from awrad.link.site import Site
 
@@ -42,7 +42,9 @@ def listen(host: str, port: int, purpose: str, remedy: str) -> socket.socket:
 
 
 @asynccontextmanager
-async def serve(hub: Hub, site: Site, page: socket.socket, mqtt: socket.socket | None) -> AsyncIterator[None]:
+async def serve(
+    broker: Broker, site: Site, page: socket.socket | None, mqtt: socket.socket | None
+) -> AsyncIterator[None]:
     transports: list[asyncio.WriteTransport] = []
 
     def admit(transport: asyncio.WriteTransport) -> None:
@@ -60,7 +62,7 @@ async def serve(hub: Hub, site: Site, page: socket.socket, mqtt: socket.socket |
     async def by_tcp(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         admit(writer.transport)
         try:
-            await hub.attend(Wire(lambda: reader.read(MAX_BYTES), writer.write, writer.transport))
+            await broker.attend(Wire(lambda: reader.read(MAX_BYTES), writer.write, writer.transport))
         finally:
             writer.transport.abort()  # closing would wait for ever for a client that does not read
 
@@ -72,7 +74,7 @@ async def serve(hub: Hub, site: Site, page: socket.socket, mqtt: socket.socket |
                 return b""
 
         try:
-            await hub.attend(Wire(receive, lambda packet: broadcast([connection], packet), connection.transport))
+            await broker.attend(Wire(receive, lambda packet: broadcast([connection], packet), connection.transport))
         finally:
             connection.transport.abort()
 
@@ -80,29 +82,30 @@ async def serve(hub: Hub, site: Site, page: socket.socket, mqtt: socket.socket |
         return None if request.path == "/mqtt" else await asyncio.to_thread(_respond, site, request)
 
     async with AsyncExitStack() as stack:
-        await stack.enter_async_context(
-            serve_websockets(
-                by_websocket,
-                sock=page,
-                process_request=by_http,
-                create_connection=Counted,
-                subprotocols=[Subprotocol("mqtt")],
-                compression=None,
-                ping_interval=None,  # MQTT has its own
-                open_timeout=REQUEST_S,
-                close_timeout=REQUEST_S,
-                max_size=2 * MAX_BYTES,
-                max_queue=2,
-                server_header=None,
-                logger=_quiet,
+        if page:
+            await stack.enter_async_context(
+                serve_websockets(
+                    by_websocket,
+                    sock=page,
+                    process_request=by_http,
+                    create_connection=Counted,
+                    subprotocols=[Subprotocol("mqtt")],
+                    compression=None,
+                    ping_interval=None,  # MQTT has its own
+                    open_timeout=REQUEST_S,
+                    close_timeout=REQUEST_S,
+                    max_size=2 * MAX_BYTES,
+                    max_queue=2,
+                    server_header=None,
+                    logger=_quiet,
+                )
             )
-        )
         if mqtt:
             stack.callback((await asyncio.start_server(by_tcp, sock=mqtt)).close)
         try:
             yield
         finally:
-            hub.retain("status", "offline")
+            broker.retain("status", "offline")
             for transport in transports:
                 transport.abort()
             await asyncio.sleep(0.01)  # their handlers return, which Python 3.11 wants before the loop ends

@@ -62,15 +62,18 @@ export function connect() {
   });
 }
 
-/** Resolves to the result, or rejects with words for the user. */
+/** Its message is for the user. */
+export class Refusal extends Error {}
+
+/** Resolves to the result, or rejects with a `Refusal`. */
 export function command(name, fields = {}) {
   return new Promise((resolve, reject) => {
-    if (state.link !== "online") return reject(new Error(say("offline")));
+    if (state.link !== "online") return reject(new Refusal(say("offline")));
     const id = crypto.getRandomValues(new Uint32Array(2)).join("-");
     waiting.set(id, (reply) => {
       waiting.delete(id);
       if (reply.ok) resolve(reply.result);
-      else reject(new Error(reply.error));
+      else reject(new Refusal(reply.error));
     });
     setTimeout(() => waiting.get(id)?.({ error: say("noReply") }), REPLY_MS);
     client.publish(`${prefix}command`, JSON.stringify({ id, command: name, ...fields }));

@@ -1,5 +1,6 @@
 // A line at the foot of the screen: an error, or something that can be undone.
 
+import { Refusal } from "./device.js";
 import { $ } from "./dom.js";
 
 const ERROR_MS = 8000;
@@ -21,4 +22,8 @@ export function toast(text, undo) {
 }
 
 // So a command that fails is always seen, and what would have followed it does not happen.
-addEventListener("unhandledrejection", ({ reason }) => toast(reason.message));
+addEventListener("unhandledrejection", (event) => {
+  if (!(event.reason instanceof Refusal)) return;
+  event.preventDefault();
+  toast(event.reason.message);
+});
