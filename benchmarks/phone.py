@@ -30,6 +30,7 @@ from awrad.link import pairing
 from awrad.link.address import LOOPBACK
 from awrad.link.broker import free_port
 from awrad.link.outlets import Outlets
+from awrad.link.requests import Requests
 from awrad.pipeline import Pipeline
 from device import PHONE, Device, chromium
 from support import Mosquitto, listens, wait_for, write
@@ -87,7 +88,7 @@ def live(config: Config, folder: Path, witness: Connection) -> None:
                 decided.extend((event, time.time()) for event in events)
                 return events
 
-            pipeline.feed = feed
+            pipeline.feed = feed  # type: ignore[method-assign]
             return pipeline
 
     async def run() -> None:
@@ -148,7 +149,7 @@ def crowd(folder: Path) -> None:
         async with AsyncExitStack() as stack:
             clients = []
             for _ in range(phones):
-                way = {"transport": "websockets", "websocket_path": "/mqtt", "keepalive": 5}
+                way: dict[str, Any] = {"transport": "websockets", "websocket_path": "/mqtt", "keepalive": 5}
                 client = aiomqtt.Client(LOOPBACK, config.page_port, username="awrad", password=secret, **way)
                 clients.append(await stack.enter_async_context(client))
                 await client.subscribe("awrad/+/+")
@@ -170,7 +171,7 @@ def group(folder: Path) -> None:
 
     async def run() -> None:
         configs = [Config(name=f"d{n}", broker=broker.url, group="class") for n in range(DEVICES)]
-        devices = [Outlets(config, folder / config.name, None, None) for config in configs]
+        devices = [Outlets(config, folder / config.name, None, Requests({}).obey) for config in configs]
 
         def count(n: int, delta: int) -> None:
             counts[n] = max(0, counts[n] + delta)

@@ -38,13 +38,14 @@ def test_install_upgrade_and_remove_keep_data_and_settings(tmp_path):
     settings, data = root / "etc/awrad/awrad.toml", root / "var/lib/awrad"
     enabled = root / "etc/systemd/system/multi-user.target.wants/awrad.service"
     assert (done := install()).returncode == 0, done.stderr
+    assert f"#key={(data / 'secret').read_text()}" in done.stdout
     groups = {
         name: (int(n), members)
         for name, _, n, members in (g.split(":") for g in (root / "etc/group").read_text().split())
     }
     assert (groups["audio"][1], groups["awrad"][1]) == ("awrad", "pi")
-    owners = [(path.stat().st_gid, path.stat().st_mode & 0o7777) for path in (settings, data)]
-    assert owners == [(groups["awrad"][0], 0o640), (groups["awrad"][0], 0o2770)]
+    owners = [(path.stat().st_gid, path.stat().st_mode & 0o7777) for path in (settings, data, data / "secret")]
+    assert owners == [(groups["awrad"][0], 0o640), (groups["awrad"][0], 0o2770), (groups["awrad"][0], 0o640)]
     assert enabled.is_symlink()
 
     settings.write_text('name = "mine"')

@@ -44,10 +44,9 @@ class Outlets:
             if config.group is not None:
                 self._group = Group(config.name, config.group, config.group_phrase, config.group_target)
                 handlers[SHARES] = self._share
+            else:
+                handlers[self._prefix + "share"] = self._leave
             self._link = Link(address.of(config), config.name, patience_s, handlers)
-            if not self._group:
-                self._link.retain(self._prefix + "share", "")  # clears what a device that has left its group shared
-                self._link.retain(self._prefix + "group", "")
 
     @asynccontextmanager
     async def serving(self, lexicon: Lexicon) -> AsyncIterator[None]:
@@ -115,6 +114,12 @@ class Outlets:
         if self._group and self._counts:
             self._group.hear(message.topic.value, message.payload)
             self.retain("group", self._group.state(self._counts))
+
+    async def _leave(self, message: aiomqtt.Message) -> None:
+        """The broker still holds what this device shared when it was in a group."""
+        if self._link and message.payload:
+            for topic in ("share", "group"):
+                self._link.retain(self._prefix + topic, "")
 
 
 def _json(message: dict[str, Any]) -> str:

@@ -46,7 +46,7 @@ function draw() {
   guide(doing);
   if (!place) return write($("place"), wall ? "" : say("setPlace"));
   if (place.surah !== open.surah) return load(place.surah);
-  write($("place"), `${verseName(place)} · ${say("juz", open.verses[place.ayah - 1].juz)}`);
+  write($("place"), say("placeInJuz", verseName(place), open.verses[place.ayah - 1].juz));
   const verse = mushaf.passages[place.ayah - 1], index = verse.words[place.word - 1];
   const saying = doing === "following";
   if (place.band && !wall) verse.marker.dataset.band = place.band;
@@ -75,12 +75,19 @@ function mark({ kind, surah, ayah, word, cleared }) {
   }
 }
 
+const keyOf = ({ surah, ayah, word }) => [surah, ayah, word].join();
+
+function unflag(key) {
+  if (flags.has(key)) mark({ ...flags.get(key), cleared: true });
+  flags.delete(key);
+}
+
 on("position", (position) => {
   if (position.surah) place = position;
+  if (position.state === "following") unflag(keyOf(position)); // it is being said after all
   if (position.state === "ready") {
     // A place set by hand begins a new attempt.
-    for (const flag of flags.values()) mark({ ...flag, cleared: true });
-    flags.clear();
+    for (const key of flags.keys()) unflag(key);
     for (const node of mushaf.root.querySelectorAll(".hinted")) node.classList.remove("hinted");
   }
   draw();
@@ -89,10 +96,11 @@ on("position", (position) => {
 on("event", (event) => {
   if (event.type === "verse" && event.surah === open.surah) mushaf.passages[event.ayah - 1].marker.dataset.band = event.band;
   if (event.type !== "flag" || event.kind === "repeat") return;
-  const key = [event.surah, event.ayah, event.word].join();
-  if (event.cleared) flags.delete(key);
-  else flags.set(key, event);
-  mark(event);
+  unflag(keyOf(event));
+  if (!event.cleared) {
+    flags.set(keyOf(event), event);
+    mark(event);
+  }
   draw();
 });
 

@@ -9,8 +9,13 @@ import { show } from "./views.js";
 
 const sum = (values) => values.reduce((a, b) => a + b, 0);
 
-export async function refresh() {
-  const { days, khatma, bookmarks, stumbles, sittings } = await command("history");
+const SITTINGS = 30; // in one reply
+let skipped = 0;
+
+export async function refresh(skip = 0) {
+  const { days, khatma, bookmarks, stumbles, sittings } = await command("history", { skip });
+  skipped = skip;
+  $("earlier").hidden = sittings.length < SITTINGS;
   chart(days);
   $("khatma").textContent = say("khatmaProgress", sum(khatma.map(({ read }) => read)), sum(khatma.map(({ of }) => of)));
   $("ajza").replaceChildren(...khatma.map(({ juz, read, of }) => {
@@ -18,7 +23,7 @@ export async function refresh() {
     return element("span", { role: "listitem", "aria-label": label, "--share": read / of }, number(juz));
   }));
   list("bookmarks", bookmarks, (mark) => [
-    link(mark, element("bdi", {}, mark.name), element("small", {}, `${verseName(mark)} · ${say("juz", mark.juz)}`)),
+    link(mark, element("bdi", {}, mark.name), element("small", {}, say("placeInJuz", verseName(mark), mark.juz))),
     element("button", { onclick: () => change("remove_bookmark", { name: mark.name }, say("confirmRemove", mark.name)) }, say("remove")),
   ]);
   list("stumbles", stumbles, (verse) => [link(verse, verseName(verse)), element("span", {}, `× ${number(verse.times)}`)]);
@@ -63,9 +68,10 @@ function link(verse, ...label) {
 async function change(name, fields, question) {
   if (question && !confirm(question)) return;
   await command(name, fields);
-  await refresh();
+  await refresh(skipped);
 }
 
+$("earlier").onclick = () => refresh(skipped + SITTINGS);
 $("new-khatma").onclick = () => change("new_khatma", {}, say("confirmKhatma"));
 
 $("bookmark").onsubmit = async (event) => {

@@ -46,7 +46,7 @@ const STRINGS = {
 
   phrases: ["Phrases", "الأذكار"],
   phraseName: ["A short name", "اسم قصير"],
-  phraseText: ["Arabic with vowels, or empty to say it", "النص مشكولًا، أو اتركه لتنطقه"],
+  phraseText: ["Vowelled Arabic, or empty to teach", "النص مشكولًا، أو اتركه لتنطقه"],
   add: ["Add", "إضافة"],
   teach: ["Teach", "تعليم"],
   counted: ["Count {0}", "عُدّ {0}"],
@@ -64,6 +64,7 @@ const STRINGS = {
   surah: ["Surah", "السورة"],
   verse: ["Verse", "الآية"],
   juz: ["Juz {0}", "الجزء {0}"],
+  placeInJuz: ["{0} · Juz {1}", "{0}، الجزء {1}"], // in Arabic, a dot would be read as a zero
   setPlace: ["Set the place", "حدّد الموضع"],
   begin: ["Recite from anywhere, or set the place.", "اقرأ من أي موضع، أو حدّده."],
   lost: ["Listening for the place…", "يبحث عن الموضع…"],
@@ -88,6 +89,7 @@ const STRINGS = {
   stumbles: ["Worth revising", "تحتاج إلى مراجعة"],
   sittings: ["Sittings", "الجلسات"],
   sitting: ["Dhikr: {0} · Verses: {1}", "الذكر: {0}، الآيات: {1}"],
+  earlier: ["Earlier", "الأقدم"],
   discard: ["Discard", "حذف"],
   confirmDiscard: ["Discard this sitting for good?", "تحذف هذه الجلسة نهائيًا؟"],
 
