@@ -5,12 +5,13 @@ Usage: PYTHONPATH=tests python benchmarks/phone.py [paint] [crowd] [group] [scro
 
 import asyncio
 import json
+import logging
 import multiprocessing
 import random
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import AsyncExitStack, contextmanager
+from contextlib import AsyncExitStack, contextmanager, suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -35,7 +36,7 @@ from awrad.pipeline import Pipeline
 from device import PHONE, Device, chromium
 from support import Mosquitto, listens, wait_for, write
 
-ROUNDS, PHONES, DEVICES, THROTTLE = 3, 50, 30, 4
+ROUNDS, PHONES, DEVICES, THROTTLE = 2, 50, 30, 4
 SCROLL_S, SCROLL_PX_S = 15, 1500  # a brisk flick, kept up
 
 # A message posted from an animation frame arrives once that frame has been painted.
@@ -75,7 +76,7 @@ SCROLL = """([seconds, speed]) => new Promise((done) => {
 
 def live(config: Config, folder: Path, witness: Connection) -> None:
     """The daemon, noting when each event is decided and how long after its block was due."""
-    source, decided, delays = Playback(folder / "heard.wav"), [], []
+    source, decided, delays = Playback(folder / "heard.wav"), list[tuple[Event, float]](), list[float]()
 
     class Witnessed(Daemon):
         def _build(self) -> Pipeline:
@@ -130,18 +131,15 @@ def paint(folder: Path) -> None:
             page.evaluate(PAINTS)
         state.set_paused(folder, False)
         decided, _ = results.recv()
-        for page, kind in zip(pages, (Count, Word), strict=True):
-            keys = [
-                (f"{e.phrase} {e.total}" if isinstance(e, Count) else f"{e.ayah}:{e.word}", at)
-                for e, at in decided
-                if isinstance(e, kind)
-            ]
+        counts = [(f"{e.phrase} {e.total}", at) for e, at in decided if isinstance(e, Count)]
+        words = [(f"{e.ayah}:{e.word}", at) for e, at in decided if isinstance(e, Word)]
+        for page, kind, keys in zip(pages, ("count", "word"), (counts, words), strict=True):
             waits = [
                 shown - max(moments)
                 for key, shown in page.evaluate("paints")
                 if (moments := [at for known, at in keys if known == key and at <= shown])
             ]
-            print(f"{kind.type} to painted page: {spread(waits)} painted, from {len(keys)} events")
+            print(f"{kind} to painted page: {spread(waits)} painted, from {len(keys)} events")
 
 
 def crowd(folder: Path) -> None:
@@ -157,11 +155,11 @@ def crowd(folder: Path) -> None:
             _, delays = await asyncio.to_thread(results.recv)
             least = min((len(client.messages) for client in clients), default=0)
             print(f"{phones} phones, block due to block heard: {spread(delays)}; each got at least {least} messages")
-            stack.pop_all()  # the daemon has hung up
 
+    logging.disable(logging.ERROR)  # each client complains when the daemon ends
     for phones in (0, PHONES):
         (place := folder / str(phones)).mkdir()
-        with daemon(place) as (config, results):
+        with daemon(place) as (config, results), suppress(aiomqtt.MqttError):
             asyncio.run(watch(phones, config, results, pairing.secret(place)))
 
 

@@ -48,7 +48,7 @@ def verses(events):
 def command_line(arguments):
     """No test opens a port to the network, or the usual one for the page."""
     private = ["--bind", "127.0.0.1", "--page-port", free_port()] if arguments[0] in ("run", "doctor") else []
-    return [AWRAD, *map(str, [*arguments, *private])]
+    return [AWRAD, *map(str, [arguments[0], *private, *arguments[1:]])]
 
 
 def awrad(*arguments, **options):

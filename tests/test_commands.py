@@ -1,9 +1,11 @@
 import asyncio
 import json
 import subprocess
+import time
 
 import pytest
 
+from awrad.daemon import TICK_S
 from awrad.link import requests
 from awrad.link.broker import free_port
 from awrad.link.group import Group
@@ -120,6 +122,18 @@ def test_discarding_a_sitting_takes_its_corrections_with_it(tmp_path):
         remote.do("adjust", phrase="subhanallah", delta=1)
         assert [sitting["counts"] for sitting in remote.do("history")["sittings"]] == [1]
     assert Store(device.state).counts() == {"subhanallah": 1}
+
+
+def test_a_pause_holds_though_it_cannot_be_saved(tmp_path):
+    with Device(tmp_path) as device, device.remote() as remote:
+        remote.do("resume")
+        (device.state / "paused").symlink_to(tmp_path / "gone/paused")
+        remote.do("pause")
+        wait_for(lambda: "only until a restart" in device.log.read_text())
+        time.sleep(2 * TICK_S)  # the daemon looks at the disk again
+        wait_for(lambda: remote.last("health")["microphone"] == "paused")
+        remote.do("resume")
+        wait_for(lambda: remote.last("health")["microphone"] == "listening")
 
 
 def test_phrases_are_added_switched_off_and_taught(tmp_path, tasbeeh):

@@ -12,10 +12,10 @@ from websockets import ConnectionClosed
 from websockets.sync.client import connect
 
 from awrad.link import packets, pairing, server
-from awrad.link.broker import MAX_CLIENTS, Broker
+from awrad.link.broker import MAX_CLIENTS, Broker, free_port
 from awrad.link.site import Site
 from device import Device
-from support import assert_refused, awrad, wait_for
+from support import assert_refused, awrad, wait_for, write
 
 ACCEPTED, REFUSED, PING, PONG = b"\x20\2\0\0", b"\x20\2\0\5", b"\xc0\0", b"\xd0\0"
 PLUS = json.dumps({"command": "adjust", "phrase": "subhanallah", "delta": 1})
@@ -175,6 +175,14 @@ def test_a_pairing_outlasts_a_restart_but_not_a_rotation(tmp_path):
         for stale in (old, pairing.wall_key(old)):
             assert exchange(device, "tcp", login(stale)) == REFUSED
         assert exchange(device, "tcp", login(new) + b"\xe0\0") == ACCEPTED
+
+
+def test_a_taken_page_port_does_not_stop_the_listening(tmp_path, tasbeeh):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        ports = ["--port", free_port(), "--page-port", taken.getsockname()[1]]
+        done = awrad("run", "--input", write(tmp_path / "tasbeeh.wav", tasbeeh), *ports)
+    assert "already in use" in done.stderr
+    assert "subhanallah +3" in done.stderr
 
 
 def test_an_emptied_secret_opens_nothing(tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 
 import numpy as np
 import pytest
@@ -9,8 +10,9 @@ from playwright.sync_api import expect
 
 from awrad import shipped
 from awrad.link import pairing
+from awrad.link.broker import free_port
 from device import PHONE, Device, chromium
-from support import awrad, wait_for
+from support import awrad, listens, running, wait_for
 
 pytestmark = pytest.mark.system
 expect.set_options(timeout=60_000)
@@ -230,6 +232,34 @@ def test_settings_labels_and_pairing(visit, tmp_path):
         expect(page.locator("#status")).to_have_attribute("data-state", "paused")
         pairing.rotate(device.state)
         expect(page.locator("#unpaired")).to_be_visible()
+
+
+def test_the_group_view_adds_another_device(visit, mosquitto, tmp_path):
+    settings = f'group = "{MARKUP}"\ngroup_target = 500'
+    with Device(tmp_path / "device", settings=settings, broker=mosquitto) as device, device.remote() as remote:
+        page = visit(device.link())
+        press(page, MARKUP)
+        press(page, "Add one")
+        share = json.dumps(remote.last("share") | {"count": 40})
+        where = ["-h", "127.0.0.1", "-p", str(mosquitto.port), "-t", "awrad/<b>hall/share"]
+        subprocess.run(["mosquitto_pub", *where, "-m", share], check=True)
+        expect(page.locator("#ring")).to_have_text("41 of 500")
+        expect(page.locator("#steps bdi")).to_have_text(["<b>hall", "test"])
+
+
+def test_the_page_closes_a_real_microphone_and_shows_its_absence(visit, room, state):
+    room.plug_in()
+    ports = ["--port", free_port(), "--page-port", page_port := free_port()]
+    with running("run", "--wait", "--microphone", "room", *ports, env=room.env):
+        wait_for(lambda: listens(page_port))
+        page = visit(pairing.link("127.0.0.1", page_port, pairing.read(state)))
+        for key, status, recorders in [(None, "Listening", 1), ("Pause", "Paused", 0), ("Resume", "Listening", 1)]:
+            if key:
+                press(page, key)
+            expect(page.locator("#status")).to_have_text(status)
+            wait_for(lambda recorders=recorders: room.recorders() == recorders)
+        room.unplug()
+        expect(page.locator("#status")).to_have_text("Microphone missing")
 
 
 def test_the_player_highlights_and_seeks(visit, tmp_path):
