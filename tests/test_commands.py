@@ -3,6 +3,7 @@ import json
 import subprocess
 import time
 
+import numpy as np
 import pytest
 
 from awrad.daemon import TICK_S
@@ -140,7 +141,7 @@ def test_phrases_are_added_switched_off_and_taught(tmp_path, tasbeeh):
     def phrase(id):
         return next((phrase for phrase in remote.last("phrases")["phrases"] if phrase["id"] == id), None)
 
-    with Device(tmp_path, [0] * 48000 + list(tasbeeh)) as device, device.remote() as remote:
+    with Device(tmp_path, np.pad(tasbeeh, (8 * 16000, 0))) as device, device.remote() as remote:
         remote.do("add_phrase", phrase="حسبنا", text=HASBUNALLAH)
         remote.do("switch_phrase", phrase="salawat", on=False)
         assert (phrase("حسبنا")["text"], remote.today("حسبنا")) == (HASBUNALLAH, 0)

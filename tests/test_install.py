@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from awrad import shipped
+from awrad.link import site
 from support import awrad
 
 PROJECT = Path(__file__).parents[1]
@@ -39,6 +40,8 @@ def test_install_upgrade_and_remove_keep_data_and_settings(tmp_path):
     enabled = root / "etc/systemd/system/multi-user.target.wants/awrad.service"
     assert (done := install()).returncode == 0, done.stderr
     assert f"#key={(data / 'secret').read_text()}" in done.stdout
+    page = next(root.glob("opt/awrad/current/lib/*/site-packages/awrad/link/page"))
+    assert {path.name for path in page.rglob("*")} == {path.name for path in site.FOLDER.rglob("*")}
     groups = {
         name: (int(n), members)
         for name, _, n, members in (g.split(":") for g in (root / "etc/group").read_text().split())

@@ -227,7 +227,7 @@ def test_settings_labels_and_pairing(visit, tmp_path):
         page.locator("#size").fill("2")
         page.select_option("#language", "ar")
         expect(page.locator("#status")).to_have_text("متوقف مؤقتًا")
-        expect(page.locator("html[dir=rtl][data-theme=dark] .mushaf")).to_have_css("font-size", "54.4px")
+        expect(page.locator("html[dir=rtl][data-theme=dark] .mushaf")).to_have_css("font-size", "49.6px")
         page.goto(device.link().partition("#")[0])
         expect(page.locator("#status")).to_have_attribute("data-state", "paused")
         pairing.rotate(device.state)
