@@ -12,7 +12,7 @@ from awrad import shipped
 from awrad.link import pairing
 from awrad.link.broker import free_port
 from device import PHONE, Device, chromium
-from support import awrad, listens, running, wait_for
+from support import awrad, listens, running, wait_for, write
 
 pytestmark = pytest.mark.system
 expect.set_options(timeout=60_000)
@@ -262,14 +262,14 @@ def test_the_page_closes_a_real_microphone_and_shows_its_absence(visit, room, st
         expect(page.locator("#status")).to_have_text("Microphone missing")
 
 
-def test_the_player_highlights_and_seeks(visit, tmp_path):
-    recording = tmp_path / "<b>&#.opus"
-    recording.write_bytes(shipped.DEMO.read_bytes())
+def test_the_player_highlights_seeks_and_shows_a_gap(visit, ikhlas, tmp_path):
+    recording = write(tmp_path / "<b>&#.wav", np.concatenate([*ikhlas[:2], ikhlas[3]]))
     (html := tmp_path / "played.html").write_text(awrad("align", "--html", recording).stdout)
     page = visit(html.as_uri())
     assert page.title() == recording.name
     page.evaluate(WATCH)
     words = page.locator(".word")
+    assert ["…" in text for text in words.all_text_contents()] == [False] * 6 + [True] + [False] * 4
     words.nth(last := words.count() - 5).click()
     expect(words.last).to_have_class(re.compile("now|said"))
     assert page.evaluate("lit")[0] == last

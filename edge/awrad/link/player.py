@@ -14,6 +14,7 @@ from awrad.events import band
 from awrad.link.site import FOLDER, TYPES, passage
 from awrad.quran.lexicon import Lexicon
 
+GAP = "…"
 MODULES = ("player.js", "mushaf.js", "dom.js", "prefs.js", "strings.js", "vendor/surahs.js")
 LICENCES = ("vendor/amiri-quran-LICENSE.txt", "vendor/quran-meta-LICENSE.txt")
 PAGE = """<!doctype html>
@@ -25,7 +26,7 @@ PAGE = """<!doctype html>
 {style}
 body {{ display: grid; grid-template-rows: auto 1fr; height: 100vh; max-width: 52rem; margin: auto; }}
 header {{ display: flex; flex-wrap: wrap; align-items: center; gap: 0.75rem; padding: 0.75rem; }}
-audio {{ flex: 1; }}
+audio {{ flex: 1 1 18rem; }}
 </style>
 <header>
 <audio id="audio" controls></audio>
@@ -55,11 +56,17 @@ def write_html(out: TextIO, name: str, segments: Iterable[Segment], lexicon: Lex
 
 
 def _passages(segments: Iterable[Segment], lexicon: Lexicon) -> Iterator[dict[str, Any]]:
-    surah = None
+    surah, previous = None, -1
     for segment in segments:
         if not segment.texts:
             continue
-        found: dict[str, Any] = passage(" ".join(segment.texts)) | {"band": band(segment.confidence)}
+        texts = list(segment.texts)
+        for index, word in enumerate(segment.words):
+            # What was left out must show, or the page would pass a broken verse off as the text.
+            if word.number != previous + 1 and lexicon.locate(word.number)[1:] != (1, 1):
+                texts[index] = f"{GAP} {texts[index]}"
+            previous = word.number
+        found: dict[str, Any] = passage(" ".join(texts)) | {"band": band(segment.confidence)}
         if not segment.words:  # a formula is timed only as a whole
             whole = {"start": round(segment.start, 3), "end": round(segment.end, 3), "letters": []}
             yield found | {"spans": [(0, len(found["text"]))], "times": [whole]}
