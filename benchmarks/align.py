@@ -29,9 +29,7 @@ def accuracy(corpus: Path) -> None:
             starts = [(ref, s["time_from"] + start) for s in result["segments"] for ref, start, _ in s["words"]]
             errors += [min((abs(at - true) for r, at in starts if r == ref), default=99) for ref, true in case["words"]]
     found = [error for error in errors if error < FOUND_S]
-    print(
-        f"found {len(found)} of {len(errors)} words; median, p90 error {np.percentile(found, [50, 90]).round(2)} s"
-    )
+    print(f"found {len(found)} of {len(errors)} words; median, p90 error {np.percentile(found, [50, 90]).round(2)} s")
 
 
 def cost(corpus: Path) -> None:

@@ -116,6 +116,8 @@ def test_three_own_phrases_count(how, tasbeeh, tmp_path):
     for id, (_, phonemes) in OWN.items():
         ten = sayings(tmp_path / "10.wav", phonemes, range(120, 220, 10), "ar+f2")
         assert awrad("phrases", "check", id, ten, "--config", settings).stdout == "counted 10 of 10\n"
+    segments = json.loads(awrad("align", ten, "--config", settings).stdout)["segments"]
+    assert [segment.get("special_type") for segment in segments] == ["Dhikr"] * 10
     assert replayed(write(tmp_path / "a.wav", tasbeeh), "--config", settings) == {"subhanallah": 3}
 
 

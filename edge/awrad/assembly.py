@@ -40,13 +40,17 @@ def assemble(models: Models, config: Config, store: Store) -> Assembly:
 
     `store` is for reading, and is closed afterwards. On an `AwradError`, the daemon tries again with an empty one.
     """
-    if mine := own_phrases(config, store):
-        models = replace(models, language=models.language.with_phrases(own.combine(mine)))
+    models = with_own_phrases(models, config, store)
     gallery = Gallery.load(store.items(voice.KIND), _path(config.voice_encoder))
     pipeline = Pipeline(models, gallery, config.only_voice, config.flags)
     if (verse := _start(config, models.language.lexicon)) is not None:
         pipeline.expect(verse)
     return Assembly(pipeline, models.language)
+
+
+def with_own_phrases(models: Models, config: Config, store: Store) -> Models:
+    mine = own_phrases(config, store)
+    return replace(models, language=models.language.with_phrases(own.combine(mine))) if mine else models
 
 
 def own_phrases(config: Config, store: Store) -> dict[str, Own]:

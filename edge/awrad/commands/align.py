@@ -3,8 +3,8 @@
 import sys
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TextIO
 
@@ -16,24 +16,26 @@ from awrad import config
 from awrad.align.aligner import Aligner, Piece
 from awrad.align.formats import WRITERS
 from awrad.align.segments import segments
-from awrad.assembly import load_models
+from awrad.assembly import load_models, with_own_phrases
 from awrad.audio import files
 from awrad.errors import AwradError
 from awrad.link.player import write_html
 from awrad.pipeline import Models
 from awrad.program import complain
+from awrad.store import Store
 
 
 def align(options: Namespace) -> int:
     _check_outputs(options)
-    models, status = load_models(config.load(config.find(options.config))), 0
+    settings, status = config.load(config.find(options.config)), 0
+    with closing(Store.if_any(config.state_dir())) as store:
+        models = with_own_phrases(load_models(settings), settings, store)
     # The bar would tangle with results on the same terminal.
     hidden = not sys.stderr.isatty() or (options.output is None and sys.stdout.isatty() and options.format != "json")
     for file in options.files:
         with Progress(console=Console(stderr=True), transient=True, disable=hidden, redirect_stdout=False) as bar:
-            task = bar.add_task(escape(Path(file).name), total=1)
             try:
-                _align_one(file, models, options, lambda share, task=task: bar.update(task, completed=share))  # type: ignore[misc]
+                _align_one(file, models, options, bar)
             except AwradError as error:
                 bar.stop()
                 complain(error)
@@ -41,9 +43,10 @@ def align(options: Namespace) -> int:
     return status
 
 
-def _align_one(file: str, models: Models, options: Namespace, progress: Callable[[float], None]) -> None:
+def _align_one(file: str, models: Models, options: Namespace, bar: Progress) -> None:
     """A damaged file gets a whole, valid result for what it does hold, and then its error."""
-    aligner, blocks, faults = Aligner(models), files.read(file, progress), list[AwradError]()
+    task, aligner, faults = bar.add_task(escape(Path(file).name), total=1), Aligner(models), list[AwradError]()
+    blocks = files.read(file, lambda share: bar.update(task, completed=share))
     first = next(blocks)  # a file with nothing to read leaves no result
 
     def pieces() -> Iterator[Piece]:
