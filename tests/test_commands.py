@@ -1,18 +1,20 @@
 import asyncio
 import json
+import socket
 import subprocess
 import time
 
 import numpy as np
 import pytest
 
+from awrad import shipped
 from awrad.daemon import TICK_S
 from awrad.link import requests
 from awrad.link.broker import free_port
 from awrad.link.group import Group
 from awrad.store import Store
 from device import Device
-from support import Mosquitto, Subscriber, assert_refused, awrad, wait_for, write
+from support import Mosquitto, Subscriber, assert_refused, awrad, listens, wait_for, write
 
 HASBUNALLAH = "حَسْبُنَا اللَّهُ وَنِعْمَ الْوَكِيلُ"
 GROUP = 'group = "a/+/#<b>"\ngroup_phrase = "subhanallah"\ngroup_target = 100'
@@ -247,3 +249,60 @@ class TestWithMosquittoTools:
             assert awrad(*run, broker.url.replace("mqtt", scheme)).returncode == 0
         finally:
             broker.stop()
+
+
+def test_a_restore_or_an_erase_leaves_nothing_to_undo(tmp_path):
+    with Device(tmp_path) as device, device.remote() as remote:
+        remote.do("adjust", phrase="subhanallah", delta=20)
+        remote.do("history")  # it is saved by now
+        assert awrad("history", "backup", tmp_path / "backup", env=device.env).returncode == 0
+        for change, today in ((["restore", tmp_path / "backup"], 20), (["erase", "--yes"], 0)):
+            remote.do("reset", phrase="subhanallah")
+            assert awrad("history", *change, env=device.env).returncode == 0
+            assert "nothing to undo" in remote.ask("undo", phrase="subhanallah")["error"]
+            assert (remote.today(), progress(remote), remote.last("counts")["sitting"]["subhanallah"]) == (today, 0, 0)
+
+
+def test_a_routine_waits_for_its_phrase_and_spoils_no_other(tmp_path):
+    with Device(tmp_path, settings="[targets.evening]\nhasb = 2") as device, device.remote() as remote:
+        remote.do("add_phrase", phrase="hasb", text=HASBUNALLAH)
+        remote.do("adjust", phrase="hasb", delta=2)
+        routines = remote.last("counts")["routines"]
+    assert {name: r["complete"] for name, r in routines.items()} == {
+        "after_prayer": False,
+        "istighfar": False,
+        "evening": True,
+    }
+
+
+def test_a_damaged_store_is_set_aside_although_it_held_the_only_voice(tmp_path):
+    device = Device(tmp_path, settings='only_voice = "me"')
+    device.state.mkdir()
+    (device.state / "awrad.sqlite").write_text("damaged" * 999)
+    with device, device.remote() as remote:
+        assert remote.last("health")["set_aside"] == ["damaged-1.sqlite"]
+
+
+def test_a_wrong_voice_encoder_is_refused_at_the_start(tmp_path):
+    (tmp_path / "a.toml").write_text('voice_encoder = "typo.onnx"')
+    assert_refused(awrad("run", "--input", shipped.DEMO, "--config", tmp_path / "a.toml"), "typo.onnx")
+
+
+def test_a_resume_holds_though_it_cannot_be_saved(tmp_path):
+    with Device(tmp_path) as device, device.remote() as remote:
+        (device.state / "paused").unlink()
+        (device.state / "paused").mkdir()  # a folder cannot be unlinked
+        remote.do("resume")
+        time.sleep(2 * TICK_S)  # the daemon looks at the disk again
+        wait_for(lambda: remote.last("health")["microphone"] == "listening")
+
+
+def test_the_page_comes_up_once_its_port_is_free(tmp_path):
+    device = Device(tmp_path)
+    with socket.create_server(("127.0.0.1", device.page_port)):
+        device.start()
+        wait_for(lambda: "already in use" in device.log.read_text())
+    try:
+        wait_for(lambda: listens(device.page_port))
+    finally:
+        device.stop()

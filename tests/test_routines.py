@@ -91,3 +91,11 @@ def test_an_own_routine_from_the_settings(tmp_path):
 def test_bad_settings_name_their_cause(tmp_path, settings, cause):
     (tmp_path / "a.toml").write_text(settings)
     assert_refused(awrad("replay", shipped.DEMO, "--config", tmp_path / "a.toml"), cause)
+
+
+def test_a_correction_to_a_finished_routine_does_not_spoil_the_next():
+    progress = Progress([BUILT_IN["after_prayer"]])
+    say(progress, whole("after_prayer"))
+    say(progress, ["subhanallah"], at=AGAIN_S + 5, delta=-33)
+    wanted = [("subhanallah", False), ("alhamdulillah", False), ("allahuakbar", True)]
+    assert say(progress, whole("after_prayer"), at=AGAIN_S + 9) == wanted

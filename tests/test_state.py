@@ -15,6 +15,7 @@ import pytest
 from awrad import history
 from awrad.clock import Clock
 from awrad.config import Config
+from awrad.corrections import take_back
 from awrad.errors import AwradError
 from awrad.events import Verse
 from awrad.keeper import Keeper
@@ -71,6 +72,15 @@ def test_the_day_turns_and_a_late_withdrawal_leaves_its_own_day_and_reciter(tmp_
     assert tally.all_time == {"subhanallah": 1, "salawat": 1}
     rows = [tuple(row.values()) for row in history.table(Store(tmp_path), "counts")]
     assert rows == [("2027-01-04", "subhanallah", "Amina", 1), ("2027-01-05", "salawat", "", 1)]
+
+
+def test_a_count_corrected_by_hand_is_not_withdrawn_again(tmp_path):
+    tally, _ = begin(tmp_path)
+    for _ in range(35):
+        tally.add("allahuakbar", 1)
+    tally.corrected(take_back(Store(tmp_path), sync(tally).day, "allahuakbar", 1))
+    tally.add("allahuakbar", -1)
+    assert sync(tally).today == {"allahuakbar": 34}
 
 
 def test_a_day_that_starts_at_maghrib_takes_the_next_date():

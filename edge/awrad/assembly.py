@@ -16,6 +16,7 @@ from awrad.pipeline import Models, Pipeline
 from awrad.quran.lexicon import Lexicon
 from awrad.store import Store
 from awrad.voices import voice
+from awrad.voices.encoder import Encoder
 from awrad.voices.gallery import Gallery
 
 
@@ -31,6 +32,8 @@ def load_models(config: Config) -> Models:
     for id in typed:
         own.check(id, typed)
     _start(config, models.language.lexicon)
+    if encoder := _path(config.voice_encoder):
+        Encoder(encoder)  # a wrong path is refused now, not taken later for a fault of the store
     heads = _path(config.heads)
     return replace(models, heads=Heads(heads, models.language.phrases)) if heads else models
 
@@ -59,16 +62,15 @@ def own_phrases(config: Config, store: Store) -> dict[str, Own]:
     return stored | {id: replace(stored.get(id, Own()), text=text) for id, text in config.phrases.items()}
 
 
-def chosen_routines(config: Config, language: Language) -> list[Routine]:
+def chosen_routines(config: Config) -> list[Routine]:
     known = routines.known(config.targets)
-    chosen = [known[id] for id in dict.fromkeys([*config.routines, *config.targets])]
-    phrases = [phrase.id for phrase in language.phrases]
-    for routine in chosen:
+    return [known[id] for id in dict.fromkeys([*config.routines, *config.targets])]
+
+
+def check_routines(config: Config, phrases: list[str]) -> None:
+    for routine in chosen_routines(config):
         for phrase in routine.targets.keys() - phrases:
-            raise AwradError(
-                f"the routine {routine.id} has an unknown phrase {phrase!r}{suggest(phrase, language.counted)}"
-            )
-    return chosen
+            raise AwradError(f"the routine {routine.id} has an unknown phrase {phrase!r}{suggest(phrase, phrases)}")
 
 
 def _path(setting: str | None) -> Path | None:

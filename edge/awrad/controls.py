@@ -46,8 +46,8 @@ class Controls:
     announce: Callable[[str, dict[str, Any]], None]
     settle: Callable[[], Awaitable[None]]
     """Saves, takes up what the store holds, and publishes it."""
-    held: bool = False
-    """A pause that is not on the disk."""
+    held: bool | None = None
+    """A pause, or the end of one, that is not on the disk."""
     _resets: dict[str, tuple[Counter[Counted], int]] = field(default_factory=dict)
     _lesson: asyncio.Task[None] | None = None
 
@@ -60,15 +60,25 @@ class Controls:
         self.listener.pause(True)
         try:
             await asyncio.to_thread(state.set_paused, self.folder, True)
-            self.held = False
+            self.held = None
         except AwradError as error:
             log.error("paused, but only until a restart: %s", error)
 
     async def resume(self) -> None:
-        if state.is_paused(self.folder):
-            await asyncio.to_thread(state.set_paused, self.folder, False)
         self.held = False
         self.listener.pause(False)
+        try:
+            if state.is_paused(self.folder):
+                await asyncio.to_thread(state.set_paused, self.folder, False)
+            self.held = None
+        except AwradError as error:
+            log.error("resumed, but only until a restart: %s", error)
+
+    def start_over(self) -> None:
+        """The history has been erased or restored, so nothing remembered of it holds."""
+        self._resets.clear()
+        self.tally.start_over()
+        self.board.progress.restart()
 
     async def adjust(self, phrase: str, delta: int) -> None:
         self._require(phrase)
@@ -90,6 +100,7 @@ class Controls:
         return {"removed": -taken.total()}
 
     async def undo(self, phrase: str) -> None:
+        await self.settle()
         if phrase not in self._resets:
             raise AwradError(f"there is nothing to undo for {phrase!r}")
         taken, progress = self._resets[phrase]

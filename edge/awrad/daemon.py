@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from awrad import display, phrasebook, state, systemd
-from awrad.assembly import Assembly, assemble, chosen_routines, load_models
+from awrad.assembly import Assembly, assemble, check_routines, chosen_routines, load_models
 from awrad.audio.source import Source
 from awrad.board import Board
 from awrad.clock import Clock
@@ -20,7 +20,6 @@ from awrad.cue import Cue
 from awrad.dhikr.routines import Progress
 from awrad.errors import AwradError
 from awrad.events import Event, Target, Word
-from awrad.interpreter import Language
 from awrad.keeper import Keeper
 from awrad.link.outlets import Outlets
 from awrad.link.requests import Requests
@@ -47,9 +46,12 @@ class Daemon:
         self._keeper, self._syncing = Keeper(folder), asyncio.Lock()
         self._clock = Clock(config.turn())
         self._tally = Tally(self._keeper, self._clock)
-        language = self._assemble().language  # assembling now refuses bad settings at once
-        self._board, self._cue = Board(language.lexicon, self._tally, self._progress(language)), Cue(config)
-        self._board.phrases = self._phrases()
+        self._board = Board(self._models.language.lexicon, self._tally, Progress(chosen_routines(config)))
+        self._board.phrases, self._cue = self._phrases(), Cue(config)
+        try:
+            check_routines(config, [phrase["id"] for phrase in self._board.phrases["phrases"]])
+        except AwradError as error:  # the phrase may be added later, or have gone with a damaged store
+            log.error("%s", error)
         if config.group is not None and config.group_phrase not in (counted := self._board.counted):
             log.error(
                 "the group's phrase %r is not counted%s", config.group_phrase, suggest(config.group_phrase, counted)
@@ -112,12 +114,14 @@ class Daemon:
         last = False
         while not last:
             last = bool((await asyncio.wait([listening], timeout=TICK_S))[0])
-            await self._sync()
+            await self._settle()
 
     async def _sync(self) -> None:
         async with self._syncing:
-            items = self._keeper.items
+            items, epoch = self._keeper.items, self._keeper.epoch
             await self._tally.sync()
+            if epoch != self._keeper.epoch:
+                self._controls.start_over()
             if items != self._keeper.items:
                 self._listener.rebuild()
                 self._board.phrases = await asyncio.to_thread(self._phrases)
@@ -127,7 +131,8 @@ class Daemon:
         self._deliver([])
 
     def _attend(self) -> None:
-        self._listener.pause(self._controls.held or state.is_paused(self._folder))
+        held = self._controls.held
+        self._listener.pause(state.is_paused(self._folder) if held is None else held)
         self._outlets.rekey()
         self._deliver([])
         if self._listener.alive:
@@ -144,16 +149,10 @@ class Daemon:
             with closing(Store.if_any(self._folder)) as store:
                 return make(store)
         except AwradError as error:
-            log.error("%s without what the store holds: %s", doing, error)
             with closing(Store(None)) as store:
-                return make(store)
-
-    def _progress(self, language: Language) -> Progress:
-        try:
-            return Progress(chosen_routines(self._config, language))
-        except AwradError as error:  # its phrase may have gone with a damaged store, and counting matters more
-            log.error("no routine is followed: %s", error)
-            return Progress([])
+                made = make(store)
+            log.error("%s without what the store holds: %s", doing, error)
+            return made
 
     def _build(self) -> Pipeline:
         """In the listener's thread."""

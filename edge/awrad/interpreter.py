@@ -33,7 +33,6 @@ class Language:
 
     def _know(self, phrases: Sequence[Phrase]) -> None:
         self.phrases = phrases
-        self.counted = [phrase.id for phrase in phrases if phrase.kind == "dhikr"]
         self.wordings = [wording for phrase in phrases for wording in phrase.wordings()]
 
 

@@ -25,6 +25,7 @@ class Keeper:
         self.set_aside = [path.name for path in copies(folder, "damaged")]
         self.items = 0
         """A fingerprint, which changes when a voice or phrase does."""
+        self.epoch: bytes | None = None
 
     @property
     def problem(self) -> str | None:
@@ -50,6 +51,7 @@ class Keeper:
             if (now := (store.version(), day)) == self._seen and not anyway:
                 return None
             self.items = hash(tuple(store.rows("SELECT * FROM items WHERE kind NOT IN (?, ?)", BOOKMARK, KHATMA)))
+            self.epoch = store.epoch()
             totals = store.counts(day), store.counts()
         except AwradError as error:
             self._unreadable = self._failed(error)

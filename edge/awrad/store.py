@@ -145,6 +145,7 @@ class Store:
     def erase_history(self) -> None:
         with named_errors(self._path), self._db:
             self._db.execute("DELETE FROM sittings")
+        self._begin_epoch()
 
     def items(self, kind: str) -> dict[str, bytes]:
         """Things kept by name, such as voices and own phrases. Each kind's owner defines its bytes."""
@@ -188,7 +189,15 @@ class Store:
                 self.back_up(aside := _unused(self._path.parent, "replaced"))
                 with named_errors(self._path):
                     backup.backup(self._db)
+        self._begin_epoch()
         return aside
+
+    def epoch(self) -> bytes | None:
+        """Changes when the history is erased or restored, so that a running daemon drops what it remembers of it."""
+        return self.items("history").get("epoch")
+
+    def _begin_epoch(self) -> None:
+        self.change_items("history", {"epoch": os.urandom(8)})
 
     def close(self) -> None:
         self._db.close()

@@ -27,7 +27,7 @@ class Tally:
         """Empty for a stranger."""
         self._unsaved = Changes()
         self._sittings: dict[int, Sitting] = {}  # of this run; the last is the present one
-        self._counted: defaultdict[str, deque[Counted]] = defaultdict(lambda: deque(maxlen=WITHDRAWABLE))
+        self._counted: defaultdict[str, deque[Counted | None]] = defaultdict(lambda: deque(maxlen=WITHDRAWABLE))
         self._started = self._began = self._active = clock.uptime()
         self._redated = False
 
@@ -35,11 +35,9 @@ class Tally:
         """A withdrawn count leaves the sitting, day and reciter that it was given to."""
         if delta > 0:
             self._counted[phrase].append(key := Counted(self._sit().id, phrase, self.reciter))
-        elif self._counted[phrase]:
-            key = self._counted[phrase].pop()
-        else:
-            return
-        self._count(key, delta)
+            self._count(key, delta)
+        elif self._counted[phrase] and (latest := self._counted[phrase].pop()):
+            self._count(latest, delta)
 
     def add_by_hand(self, phrase: str, count: int) -> None:
         self._count(Counted(self._sit().id, phrase, self.reciter, HAND), count)
@@ -49,8 +47,15 @@ class Tally:
         for key, delta in corrections.items():
             if self._is_present(key.sitting):
                 self.sitting[key.phrase] += delta
-            for _ in range(min(-delta, len(self._counted[key.phrase]))):
-                self._counted[key.phrase].pop()
+            counted = self._counted[key.phrase]
+            for index in [index for index, standing in enumerate(counted) if standing][::-1][: max(0, -delta)]:
+                counted[index] = None  # its place is kept, or a withdrawal would take an earlier count instead
+
+    def start_over(self) -> None:
+        """The store has been erased or restored. What is still unsaved came after that, and stays."""
+        self.sitting, self._active = Counter(), -math.inf
+        self._counted.clear()
+        self._sittings = dict(self._unsaved.sittings)
 
     def forget(self, sitting: int) -> Counter[str]:
         """It has left the store. Gives its counts if it was the present one."""

@@ -141,8 +141,9 @@ def _clock(settings: Config) -> Iterator[str]:
 
 
 def _models(settings: Config) -> Iterator[str]:
+    models = load_models(settings)
     with closing(Store(None)) as store:
-        pipeline = assemble(load_models(settings), settings, store).pipeline
+        pipeline = assemble(models, replace(settings, only_voice=None), store).pipeline
     audio = np.concatenate(list(files.read(shipped.DEMO)))
     began = time.process_time()
     events = pipeline.feed(audio) + pipeline.finish()
@@ -152,6 +153,9 @@ def _models(settings: Config) -> Iterator[str]:
     yield f"they hear the bundled recording rightly, using {load:.1%} of a core"
     if load > MAX_LOAD:
         raise AwradError("this processor will fall behind; check its cooling and power, or use a faster board")
+    if settings.only_voice is not None:
+        with closing(Store.if_any(config.state_dir())) as store:
+            assemble(models, settings, store)
 
 
 def _cues(settings: Config) -> Iterator[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from awrad import config
-from awrad.assembly import assemble, chosen_routines, load_models
+from awrad.assembly import assemble, check_routines, chosen_routines, load_models
 from awrad.audio import files
 from awrad.describe import describe
 from awrad.dhikr.routines import Progress
@@ -23,7 +23,8 @@ def replay(options: Namespace) -> int:
     for file in options.files:
         with closing(Store.if_any(config.state_dir())) as store:
             pipeline, language = assemble(models, settings, store)
-        lines, progress = 0, Progress(chosen_routines(settings, language))
+        check_routines(settings, [phrase.id for phrase in language.phrases])
+        lines, progress = 0, Progress(chosen_routines(settings))
         try:
             for event in progress.follow(_events(pipeline, file)):
                 if options.json:

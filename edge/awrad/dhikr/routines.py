@@ -8,7 +8,7 @@ from typing import Any
 from awrad.errors import AwradError
 from awrad.events import Count, Event, Formula, Target
 
-REST_S = 20 * 60.0  # without a count of its phrases: the next one begins the routine afresh
+REST_S = 20 * 60.0  # without a count of its phrases: the routine begins afresh
 AGAIN_S = 120.0  # the same once it is complete; until then, extra counts are just the tail of it
 MAX_TARGET = 1_000_000
 PRAYER = ("takbir", "tahmid")  # a taslim may be only a greeting
@@ -41,13 +41,17 @@ class Progress:
 
     def follow(self, events: Iterable[Event], now_s: float | None = None) -> Iterator[Event]:
         """The events, each followed by the targets that it reaches. Without `now_s`, their own times are used."""
+        if now_s is not None:
+            self._expire(now_s)
         for event in events:
             yield event
+            at = event.at if now_s is None else now_s
+            self._expire(at)
             for routine in self._routines:
                 if isinstance(event, Formula) and event.name in PRAYER:
                     self._restart(routine)
                 elif isinstance(event, Count) and event.phrase in routine.targets:
-                    yield from self._count(routine, event, event.at if now_s is None else now_s)
+                    yield from self._count(routine, event, at)
 
     def state(self) -> dict[str, Any]:
         return {
@@ -62,10 +66,16 @@ class Progress:
             for routine in self._routines
         }
 
-    def _count(self, routine: Routine, event: Count, now_s: float) -> Iterator[Target]:
-        rest_s = now_s - self._last_s.get(routine.id, now_s)
-        if event.delta > 0 and rest_s > (AGAIN_S if self._is_complete(routine) else REST_S):
+    def restart(self) -> None:
+        for routine in self._routines:
             self._restart(routine)
+
+    def _expire(self, now_s: float) -> None:
+        for routine in self._routines:
+            if now_s - self._last_s.get(routine.id, now_s) > (AGAIN_S if self._is_complete(routine) else REST_S):
+                self._restart(routine)
+
+    def _count(self, routine: Routine, event: Count, now_s: float) -> Iterator[Target]:
         self._last_s[routine.id] = now_s
         counts, reached, target = self._counts[routine.id], self._reached[routine.id], routine.targets[event.phrase]
         counts[event.phrase] = max(0, counts[event.phrase] + event.delta)

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -19,6 +20,7 @@ from awrad.link.group import SHARES, Group
 from awrad.link.site import Site
 from awrad.quran.lexicon import Lexicon
 
+PAGE_RETRY_S = 5.0  # its port may be taken for a while, or its address not be up yet
 METER_S = 0.16  # between readings of the input level: a syllable or so
 
 log = logging.getLogger(__name__)
@@ -55,12 +57,29 @@ class Outlets:
             remedy = "use --broker to join one that is running, or --port"
             mqtt = server.listen(config.bind, config.port, "the broker", remedy)
             log.info("publishing %s# on %s", self._prefix, address.Address("mqtt", config.bind, config.port))
+        site, waiting = Site(lexicon), None
         try:
-            page = server.listen(config.bind, config.page_port, "the page", "set another with --page-port")
+            page = self._open_page()
         except AwradError as error:
-            log.error("%s; listening without it", error)
-        async with server.serve(self._broker, Site(lexicon), page, mqtt):
-            yield
+            log.error("%s; listening without it until it is free", error)
+            waiting = asyncio.create_task(self._serve_page_later(site))
+        try:
+            async with server.serve(self._broker, site, page, mqtt):
+                yield
+        finally:
+            if waiting:
+                waiting.cancel()
+                await asyncio.wait([waiting])
+
+    def _open_page(self) -> socket.socket:
+        return server.listen(self._config.bind, self._config.page_port, "the page", "set another with --page-port")
+
+    async def _serve_page_later(self, site: Site) -> None:
+        while True:
+            await asyncio.sleep(PAGE_RETRY_S)
+            with suppress(AwradError):
+                async with server.serve(self._broker, site, self._open_page(), None):
+                    await asyncio.Future()
 
     async def run(self) -> None:
         """Keeps the outside broker's connection, until `close`."""

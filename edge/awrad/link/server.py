@@ -46,6 +46,7 @@ async def serve(
     broker: Broker, site: Site, page: socket.socket | None, mqtt: socket.socket | None
 ) -> AsyncIterator[None]:
     transports: list[asyncio.WriteTransport] = []
+    handlers: set[asyncio.Task[None]] = set()
 
     def admit(transport: asyncio.WriteTransport) -> None:
         transports[:] = [known for known in transports if not known.is_closing()]
@@ -59,8 +60,12 @@ async def serve(
             super().connection_made(transport)
             admit(self.transport)
 
-    async def by_tcp(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         admit(writer.transport)
+        handlers.add(handler := asyncio.create_task(by_tcp(reader, writer)))
+        handler.add_done_callback(handlers.discard)
+
+    async def by_tcp(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
             await broker.attend(Wire(lambda: reader.read(MAX_BYTES), writer.write, writer.transport))
         finally:
@@ -101,14 +106,14 @@ async def serve(
                 )
             )
         if mqtt:
-            stack.callback((await asyncio.start_server(by_tcp, sock=mqtt)).close)
+            stack.callback((await asyncio.start_server(accept, sock=mqtt)).close)
         try:
             yield
         finally:
             broker.retain("status", "offline")
             for transport in transports:
                 transport.abort()
-            await asyncio.sleep(0.01)  # their handlers return, which Python 3.11 wants before the loop ends
+            await asyncio.gather(*handlers)  # a command under way is finished
 
 
 def _respond(site: Site, request: Request) -> Response:
