@@ -12,6 +12,7 @@ from datetime import time
 from pathlib import Path
 from typing import Any, get_args
 
+from awrad import bounded
 from awrad.dhikr.routines import known as known_routines
 from awrad.errors import AwradError
 
@@ -97,14 +98,9 @@ def load(path: Path | None, defaults: dict[str, Any] | None = None, **options: A
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    data = bounded.read(path, MAX_BYTES, "so not a settings file")
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise AwradError(f"{path}: larger than {MAX_BYTES >> 20} MiB, so not a settings file")
         return tomllib.loads(data.decode("utf-8-sig"))
-    except OSError as error:
-        raise AwradError(f"{path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise AwradError(f"{path}: not UTF-8 text; save it as UTF-8") from error
     except (ValueError, RecursionError) as error:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from awrad import display, phrasebook, state, systemd
-from awrad.assembly import Assembly, assemble, check_routines, chosen_routines, load_models
+from awrad.assembly import assemble, check_routines, chosen_routines, load_models
 from awrad.audio.source import Source
 from awrad.board import Board
 from awrad.clock import Clock
@@ -138,9 +138,6 @@ class Daemon:
         if self._listener.alive:
             systemd.notify("WATCHDOG=1")
 
-    def _assemble(self) -> Assembly:
-        return self._from_store(lambda store: assemble(self._models, self._config, store), "listening")
-
     def _phrases(self) -> dict[str, list[dict[str, Any]]]:
         return {"phrases": self._from_store(lambda store: phrasebook.listing(self._config, store), "listing phrases")}
 
@@ -156,7 +153,7 @@ class Daemon:
 
     def _build(self) -> Pipeline:
         """In the listener's thread."""
-        assembly = self._assemble()
+        assembly = self._from_store(lambda store: assemble(self._models, self._config, store), "listening")
         self._loop.call_soon_threadsafe(self._board.begin)
         with suppress(AttributeError):  # only glibc has it
             ctypes.CDLL(None).malloc_trim(0)  # loading leaves megabytes that are freed, yet resident

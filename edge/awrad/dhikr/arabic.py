@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from awrad.acoustic.phonemes import SOUNDS, squeeze
 from awrad.errors import AwradError
@@ -24,6 +25,7 @@ Letters = list[tuple[str, str]]
 """Each letter of a word, with its marks."""
 
 
+@lru_cache(maxsize=1024)  # checking one own phrase says all the others again
 def say(text: str) -> tuple[Spellings, ...]:
     plain = _HAMZA_ON_TATWEEL.sub(r"ء\1", unicodedata.normalize("NFKC", text)).translate(_SAME)
     plain = _MADD.sub("ا", plain)

@@ -28,7 +28,6 @@ class Progress:
     def __init__(self, routines: Iterable[Routine], today: Mapping[str, int] | None = None) -> None:
         self._routines = list(routines)
         self._counts = {routine.id: Counter[str]() for routine in self._routines}
-        self._reached: dict[str, set[str]] = {routine.id: set() for routine in self._routines}
         self._last_s: dict[str, float] = {}
         self.set_today(today or {})
 
@@ -37,7 +36,6 @@ class Progress:
         for routine in self._routines:
             if routine.daily:
                 self._counts[routine.id] = Counter(today)
-                self._reached[routine.id] = {p for p, target in routine.targets.items() if today.get(p, 0) >= target}
 
     def follow(self, events: Iterable[Event], now_s: float | None = None) -> Iterator[Event]:
         """The events, each followed by the targets that it reaches. Without `now_s`, their own times are used."""
@@ -77,20 +75,18 @@ class Progress:
 
     def _count(self, routine: Routine, event: Count, now_s: float) -> Iterator[Target]:
         self._last_s[routine.id] = now_s
-        counts, reached, target = self._counts[routine.id], self._reached[routine.id], routine.targets[event.phrase]
-        counts[event.phrase] = max(0, counts[event.phrase] + event.delta)
-        if counts[event.phrase] < target:
-            reached.discard(event.phrase)
-        elif event.phrase not in reached:
-            reached.add(event.phrase)
+        counts, target = self._counts[routine.id], routine.targets[event.phrase]
+        before = counts[event.phrase]
+        counts[event.phrase] = max(0, before + event.delta)
+        if before < target <= counts[event.phrase]:
             yield Target(event.at, routine.id, event.phrase, target, self._is_complete(routine))
 
     def _is_complete(self, routine: Routine) -> bool:
-        return len(self._reached[routine.id]) == len(routine.targets)
+        return all(self._counts[routine.id][phrase] >= target for phrase, target in routine.targets.items())
 
     def _restart(self, routine: Routine) -> None:
         if not routine.daily:
-            self._counts[routine.id], self._reached[routine.id] = Counter(), set()
+            self._counts[routine.id] = Counter()
 
 
 TASBEEH = ("subhanallah", "alhamdulillah", "allahuakbar")

@@ -30,11 +30,8 @@ class Places:
         self._entries: Entries | None = None
 
     def move_to(self, word: int) -> None:
-        self.expected, self._between_surahs, self._entries = (
-            word % self._lexicon.words,
-            word in self._surah_starts,
-            None,
-        )
+        self.expected = word % self._lexicon.words
+        self._between_surahs, self._entries = word in self._surah_starts, None
         if word - 1 not in self.fatiha:
             self._bookmark = self.expected
 

@@ -5,6 +5,7 @@ from base64 import b64decode, b64encode
 from collections.abc import Mapping
 from pathlib import Path
 
+from awrad import bounded
 from awrad.errors import AwradError
 from awrad.voices.voice import Voice, checked_name
 
@@ -17,14 +18,9 @@ def write(path: Path, voices: Mapping[str, Voice]) -> None:
 
 
 def read(path: Path) -> dict[str, Voice]:
+    data = bounded.read(path, MAX_BYTES, "the limit for a gallery")
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise AwradError(f"{path}: larger than {MAX_BYTES >> 20} MiB, the limit for a gallery")
         voices = json.loads(data)["voices"].items()
         return {checked_name(name): Voice.from_bytes(name, b64decode(text)) for name, text in voices}
-    except OSError as error:
-        raise AwradError(f"{path}: {error.strerror}") from error
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         raise AwradError(f"{path}: not a gallery made by awrad-export") from error
