@@ -1,3 +1,4 @@
+import gc
 from datetime import time
 from pathlib import Path
 
@@ -37,6 +38,7 @@ def test_settings_saved_on_windows_and_overridden_by_options(tmp_path):
     ids=range(15),
 )
 def test_bad_settings_name_their_cause(tmp_path, content, cause):
+    gc.collect()  # or earlier tests' finalisers may run at the depth of the nested case, and fail there
     (tmp_path / "a.toml").write_bytes(content)
     with pytest.raises(AwradError, match=cause):
         config.load(tmp_path / "a.toml")
