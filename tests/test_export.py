@@ -47,21 +47,21 @@ def test_the_parity_check_catches_other_weights(models, demo):
 
 
 @pytest.mark.corpus
-def test_streaming_matches_the_network_as_it_was_trained(shared, net, demo, monkeypatch):
+def test_streaming_matches_the_network_as_it_was_trained(shared, demo, monkeypatch):
     import torch
+
+    from awrad_export import network, parity, phonemes
 
     monkeypatch.syspath_prepend(shared / "recipe")
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     import model as trained
 
-    audio, state, ours = torch.from_numpy(demo[: 2 * 40960]), net.initial_state(), []
+    audio, checkpoint = demo[: 2 * 40960], shared / "models/phoneme-net.pt"
     with torch.no_grad():
-        mel = trained.log_mel(trained.power_spectrum(audio[None]), trained.mel_filters())
-        wanted = trained.load(shared / "models/phoneme-net.pt")[0](mel)[0].softmax(-1)
-        for chunk in audio.split(5120):
-            log_probs, *state = net(chunk, *state)
-            ours.append(log_probs.exp())
-    assert (torch.cat(ours) - wanted).abs().max() < 1e-3
+        mel = trained.log_mel(trained.power_spectrum(torch.from_numpy(audio)[None]), trained.mel_filters())
+        wanted = trained.load(checkpoint)[0](mel)[0].softmax(-1).numpy()
+    ours = parity.streamed(phonemes.torch_stream(network.load(checkpoint)), 5120, audio)
+    assert np.abs(np.exp(ours) - wanted).max() < 1e-3
 
 
 def test_a_bad_checkpoint_leaves_the_old_model(tmp_path):

@@ -43,7 +43,8 @@ def torch_stream(net: network.PhonemeNet) -> Callable[[Samples], LogProbs]:
 
     def step(samples: Samples) -> LogProbs:
         with torch.inference_mode():
-            log_probs, *state[:] = net(torch.from_numpy(samples), *state)
+            log_probs, *grown = net(torch.from_numpy(samples), *state)
+        state[:] = [rows[-len(cache) :] for rows, cache in zip(grown, state, strict=True)]
         return np.asarray(log_probs.numpy())
 
     return step

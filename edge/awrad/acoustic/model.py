@@ -57,7 +57,7 @@ def described(session: onnxruntime.InferenceSession, path: Path, kind: str, *key
 
 
 class StreamingModel:
-    """Takes a chunk and its caches; gives log-probabilities and the next caches, in the same order."""
+    """Takes a chunk and its caches; gives log-probabilities, then arrays whose last rows are the next caches."""
 
     def __init__(self, path: Path, session: onnxruntime.InferenceSession | None = None) -> None:
         self._session = session or open_session(path)
@@ -65,13 +65,15 @@ class StreamingModel:
         self.tokens, self.chunk, self.frame, self.delay = described(self._session, path, "an acoustic model", *keys)
 
     def stream(self) -> Callable[[Samples], LogProbs]:
-        inputs = self._session.get_inputs()
-        names = [node.name for node in inputs]
-        caches = [np.zeros(node.shape, np.float32) for node in inputs[1:]]
+        audio, *inputs = self._session.get_inputs()
+        outputs = [node.name for node in self._session.get_outputs()]
+        caches = {node.name: np.zeros(node.shape, np.float32) for node in inputs}
+        name, tails = audio.name, [(node.name, slice(-node.shape[0], None)) for node in inputs]
 
         def step(samples: Samples) -> LogProbs:
             log_probs: LogProbs
-            log_probs, *caches[:] = self._session.run(None, dict(zip(names, [samples, *caches], strict=True)))
+            log_probs, *grown = self._session.run(outputs, {name: samples, **caches})
+            caches.update((cache, rows[tail]) for (cache, tail), rows in zip(tails, grown, strict=True))
             return log_probs
 
         return step
