@@ -62,7 +62,7 @@ class Interpreter:
                     self.follower.begin_afresh()
             else:
                 phrases = self.spotter.entries(sound.sample / RATE, places.expected == places.fatiha.stop)
-                search.hear(sound, [*phrases, *places.entries()])
+                search.hear(sound, phrases, places.entries())
         if (search.now, search.paused) != before:
             self.follower.look_around(self.spotter.counting(at) is not None)
             yield from self._report(at)

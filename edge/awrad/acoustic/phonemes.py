@@ -6,6 +6,7 @@ still identifies the words. A spelling is `bytes`, one index into `SOUNDS` for e
 
 from collections.abc import Iterable
 from itertools import groupby
+from operator import itemgetter
 
 SOUNDS = "aiuʔbtθʒħxdðrzsʃʕɣfqklmnhwj"
 BLANK = len(SOUNDS)
@@ -24,4 +25,4 @@ def spell(phonemes: Iterable[str]) -> bytes:
 
 def squeeze(sounds: Iterable[int]) -> bytes:
     """Drops blanks and says a doubled sound once."""
-    return bytes(sound for sound, _ in groupby(s for s in sounds if s != BLANK))
+    return bytes(map(itemgetter(0), groupby(bytes(sounds).replace(bytes([BLANK]), b""))))

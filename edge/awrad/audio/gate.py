@@ -25,7 +25,7 @@ Levels = NDArray[np.float32]
 
 def measure(chunk: Samples) -> Levels:
     band = np.fft.rfft(chunk.reshape(-1, FRAME) * _WINDOW)[:, BAND].view(np.float32)
-    levels: Levels = 10 * np.log10(np.einsum("fb,fb->f", band, band) + 10 ** (SILENCE_DB / 10))
+    levels: Levels = 10 * np.log10(np.vecdot(band, band) + 10 ** (SILENCE_DB / 10))
     return levels
 
 
@@ -59,7 +59,7 @@ class Gate:
         return min(self._since_voice, self._since_phoneme) <= HANGOVER_S
 
     def heard_phoneme(self, levels: Levels) -> None:
-        self._since_phoneme, self._phoneme_level = 0, max(float(levels.max()), self.floor + RISE_DB)
+        self._since_phoneme, self._phoneme_level = 0, max(*levels.tolist(), self.floor + RISE_DB)
 
     def _voiced(self, chunk: Samples) -> bool:
         centred = chunk - chunk.mean()

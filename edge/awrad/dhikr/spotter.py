@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from awrad.acoustic.sounds import by_murk
 from awrad.audio.samples import RATE
 from awrad.dhikr.phrases import Phrase
-from awrad.search.beam import Entries, Search
+from awrad.search.beam import Search
+from awrad.search.graph import Entries
 from awrad.search.trace import Run
 
 # Costs of beginning a phrase.
@@ -71,7 +72,8 @@ class Spotter:
             return AFTER_FATIHA if after_fatiha and phrase == "amin" else RARE.get(phrase, COLD)
 
         if (last, after_fatiha) not in self._entries:
-            self._entries[last, after_fatiha] = [(word, cost(id)) for word, id in self._search.graph.openings.items()]
+            openings = self._search.graph.openings
+            self._entries[last, after_fatiha] = tuple(sorted((cost(id), word) for word, id in openings.items()))
         return self._entries[last, after_fatiha]
 
     def review(self, runs: list[Run]) -> Iterator[tuple[Said, list[Said]]]:

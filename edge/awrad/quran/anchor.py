@@ -17,7 +17,8 @@ from awrad.acoustic.phonemes import BLANK
 from awrad.acoustic.sounds import by_murk
 from awrad.quran.lexicon import GRAM, Lexicon, gram_keys
 from awrad.quran.places import RESUME, Places
-from awrad.search.beam import BEAM, Entries, Search
+from awrad.search.beam import BEAM, Search
+from awrad.search.graph import Entries
 
 QUERY = 24  # latest sounds that vote
 REACH = 56  # sounds that a new place may explain in hindsight
@@ -26,6 +27,7 @@ DRIFT = 3  # sounds by which the votes for one place may disagree
 OLDEST_VOTE = 0.6  # weight, against the newest: the reciter may have only just jumped here
 NEAR_VOTES, NEAR_SOUNDS = 8.0, 300  # for being at the expected word; and the distance that halves that
 VOTED, VOTE_SHARE = 32, 0.6  # places with the most votes, and at least this share of the best's, are aligned roughly
+SURE_VOTES = 16.0  # for a place that has to beat the best reading: about two n-grams
 OPENING_SOUNDS = range(4, 17)  # an utterance this short has too few n-grams, so it meets every verse's opening
 OPENINGS = 8
 TRIED = 6  # places with the best rough alignments, which the search aligns in full
@@ -59,7 +61,7 @@ class Place:
     """When, at which word and at what cost that reading may enter."""
 
     def entries_at(self, now: int) -> Entries:
-        return [(word, cost) for at, word, cost in self.entries if abs(at - now) <= SLACK]
+        return tuple(sorted((cost, word) for at, word, cost in self.entries if abs(at - now) <= SLACK))
 
 
 class Anchor:
@@ -74,12 +76,12 @@ class Anchor:
         recent = _recent(search, start)
         if len(recent.sounds) < GRAM:
             return
-        ends = self._vote(recent.sounds[-QUERY:], prior.expected)
+        ends = self._vote(recent.sounds[-QUERY:], prior.expected, SURE_VOTES if worth < 0 else 0)
         if recent.fresh in OPENING_SOUNDS:
             ends += self._open(recent.sounds[-recent.fresh :])
         if search.paused and recent.unrecognised > OPENING_SOUNDS[-1]:  # perhaps one verse, too garbled for n-grams
             ends += self._open(recent.sounds[-recent.unrecognised :])
-        seen = {node.word.number for node, (score, _) in search.readings.items() if score > search.best - BEAM / 2}
+        seen = {node.word.number for node, _ in search.contenders(BEAM / 2) if node}
         places = []
         for end in ends:
             word = self._lexicon.word_at(min(end, len(self._lexicon.reading)) - 1)
@@ -93,7 +95,7 @@ class Anchor:
             if rank < TRIED or place.score > places[0].score - TWIN:
                 search.realign(max(start, place.entries[0][0] - SLACK), place.entries_at)
 
-    def _vote(self, heard: bytes, near: int | None) -> list[int]:
+    def _vote(self, heard: bytes, near: int | None, least: float) -> list[int]:
         """Offsets in the reading at which `heard` may end, best first. An n-gram votes by its rarity."""
         lexicon, hits, weights = self._lexicon, [], list[float]()
         keys = gram_keys(heard)
@@ -111,7 +113,7 @@ class Anchor:
         votes, places = np.add.reduceat(np.take(weights, voters), firsts), ends[firsts]
         if near is not None:
             votes += NEAR_VOTES / (1 + np.abs(places - lexicon.word_offsets[near]) / NEAR_SOUNDS)
-        strong = np.flatnonzero(votes >= VOTE_SHARE * votes.max())
+        strong = np.flatnonzero(votes >= max(least, VOTE_SHARE * votes.max()))
         best: list[int] = places[strong[np.argsort(-votes[strong], kind="stable")[:VOTED]]].tolist()
         return best
 

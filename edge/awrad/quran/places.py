@@ -3,7 +3,7 @@
 from math import log
 
 from awrad.quran.lexicon import Lexicon
-from awrad.search.beam import Entries
+from awrad.search.graph import Entries
 
 # With nothing known: about the logarithm of how many such places there are.
 SURAH_START, VERSE_START, AFTER_SIGN, ANY_WORD = 6.5, 10.0, 12.0, 14.0
@@ -66,7 +66,7 @@ class Places:
                 words.update(lexicon.verse_starts[max(0, verse - VERSES_AROUND) : verse + VERSES_AROUND + 1])
             if self._bookmark is not None:
                 words.add(self._bookmark)
-            self._entries = [
-                (word, self.cost(word)) for word in sorted(words) if self.fatiha.start <= word < lexicon.words
-            ]
+            self._entries = tuple(
+                sorted((self.cost(word), word) for word in words if self.fatiha.start <= word < lexicon.words)
+            )
         return self._entries

@@ -1,7 +1,7 @@
 """Groups the words of a reading into recitals of verses, and says how clearly they were heard."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
-from itertools import groupby
 
 from rapidfuzz.distance import Levenshtein
 
@@ -36,10 +36,13 @@ class Visit:
 def visits(runs: list[Run], lexicon: Lexicon) -> list[Visit]:
     found: list[Visit] = []
     for run in runs:
-        for verse, group in groupby(run.spans, lambda span: lexicon.verse_of(span[0].word)):
-            spans = list(group)
+        rest = run.spans
+        while rest:
+            words = lexicon.words_of(verse := lexicon.verse_of(rest[0][0].word))
+            cut = bisect_left(rest, words.stop, key=lambda span: span[0].word)
+            spans, rest = rest[:cut], rest[cut:]
             if not found or not found[-1].goes_on_with(spans[0][0].word):
-                found.append(Visit(verse, lexicon.words_of(verse), [], []))
+                found.append(Visit(verse, words, [], []))
             visit, last = found[-1], spans[-1][0]
             visit.spans += spans
             visit.runs.append(run)

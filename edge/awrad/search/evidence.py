@@ -29,16 +29,17 @@ class Weigher:
         common = triples.sum(0) / triples.sum()
         usual = (triples + common) / (triples.sum(1, keepdims=True) + 1)
         # The last column lets other speech, like the text, explain a sound as nothing.
-        self._language = np.pad((1 - UNUSUAL) * usual + UNUSUAL * common, ((0, 0), (0, 1)), constant_values=1)
+        language = np.pad((1 - UNUSUAL) * usual + UNUSUAL * common, ((0, 0), (0, 1)), constant_values=1)
+        self._language = language.astype(np.float32)
         clear, murky = (
             _likelihoods(common, *chances) for chances in zip(MISTAKEN_ALIKE, MISTAKEN_ANY, SPURIOUS, strict=True)
         )
-        self._likelihoods = [clear + murk * (murky - clear) for murk in np.linspace(0, 1, 11)]
+        self._likelihoods = [(clear + murk * (murky - clear)).astype(np.float32) for murk in np.linspace(0, 1, 11)]
 
     def weigh(self, sound: Sound, before: bytes | bytearray) -> list[float]:
         """The score for each sound that may have been meant, and at `BLANK` for none."""
-        likelihood = sound.posterior**SOFTEN @ self._likelihoods[round(10 * sound.murk)]
-        otherwise = likelihood @ self._language[before[-2] * len(SOUNDS) + before[-1]]
+        likelihood = (sound.posterior**SOFTEN).dot(self._likelihoods[round(10 * sound.murk)])
+        otherwise = likelihood.dot(self._language[before[-2] * len(SOUNDS) + before[-1]])
         scores: list[float] = np.log(likelihood / otherwise).tolist()
         return scores
 

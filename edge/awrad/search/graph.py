@@ -1,12 +1,14 @@
 """Everything that can be recognised, as a graph of sounds that is built only where the search goes.
 
-Words are numbered: the Quran's first, then the words of every wording of every phrase.
+Words are numbered: the Quran's first, then the phrases'. Wordings of a phrase that open alike share those words.
 Costs are in nats.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from math import inf
+from operator import itemgetter
 
 from awrad.acoustic.phonemes import BLANK, SOUNDS
 from awrad.quran.lexicon import FORMS, PAUSAL, Lexicon
@@ -19,6 +21,7 @@ NEXT_SURAH = 3.0  # running on with no basmala
 PAUSE_AT_SIGN, PAUSE_AT_WORD, PAUSE_IN_PHRASE = 0.3, 1.5, 3.5
 LEAVE_VERSE, LEAVE_PHRASE = 3.0, 6.0  # before its end
 MAX_WORDS = 800  # of the Quran, kept built
+MAX_DOORS = 32  # sets of them
 
 Spellings = dict[bytes, float]
 """The ways to say a word, each with its cost when speech runs on after it."""
@@ -30,18 +33,24 @@ class Wording:
     words: tuple[Spellings, ...]
 
 
-Arc = tuple["Node", int, float]
-"""Where a sound leads, which sound, and the cost of any that are missed on the way."""
+Arc = tuple[float, int, "Node"]
+"""The cost of any sounds that are missed on the way to one, that sound, and where it leads."""
+Entries = tuple[tuple[float, int], ...]
+"""What it costs to begin a run at each of some words, and the word. Cheapest first."""
+Door = tuple[float, int, float, "Node"]
+"""An entry, then the cost and the end of an arc from its word's start."""
 
 
 class Word:
     """A tree of the word's spellings, from `start`."""
 
-    __slots__ = ("end", "ends_phrase", "nodes", "number", "pause", "run_on", "spellings", "start")
+    __slots__ = ("end", "ends", "following", "nodes", "number", "pause", "run_on", "spellings", "start")
 
-    def __init__(self, number: int, spellings: Spellings, run_on: float | None, pause: float, leave: float) -> None:
+    def __init__(self, number: int, spellings: Spellings, run_on: float, pause: float, leave: float) -> None:
         self.number, self.spellings, self.run_on, self.pause = number, spellings, run_on, pause
-        self.ends_phrase = False
+        self.following: list[int] = []
+        self.ends: str | None = None
+        """The phrase of which it is the last word."""
         self.start, self.end = Node(self, BLANK), Node(self, BLANK)
         """Before the word; and after it and a pause."""
         self.nodes = [self.start, self.end]
@@ -76,23 +85,22 @@ class Node:
 class Graph:
     def __init__(self, lexicon: Lexicon, wordings: Sequence[Wording]) -> None:
         self.lexicon = lexicon
-        self._phrase_words = [(wording, index) for wording in wordings for index in range(len(wording.words))]
-        self.openings = {
-            lexicon.words + offset: wording.phrase
-            for offset, (wording, index) in enumerate(self._phrase_words)
-            if index == 0
-        }
-        """The first word of each wording, and its phrase."""
-        self._phrases: list[Word] = [
-            self._phrase_word(lexicon.words + offset) for offset in range(len(self._phrase_words))
-        ]
+        self.openings: dict[int, str] = {}
+        """The words with which a phrase may begin, and the phrase."""
+        self._phrases: list[Word] = []
+        self._opened_by: dict[int, int] = {}  # for the last word of each wording
         self._words: dict[int, Word] = {}
+        self.doors = lru_cache(MAX_DOORS)(self._doors)
+        firsts: dict[str, list[int]] = {}
+        for wording in wordings:
+            self._add(wording, firsts.setdefault(wording.phrase, []))
 
     def phrase_ended_by(self, number: int) -> str | None:
-        if number < self.lexicon.words:
-            return None
-        wording, index = self._phrase_words[number - self.lexicon.words]
-        return wording.phrase if index == len(wording.words) - 1 else None
+        return self.word(number).ends if number >= self.lexicon.words else None
+
+    def again(self, last: int, cost: float) -> Entries:
+        """Into the wording that ends with this word."""
+        return ((cost, self._opened_by[last]),)
 
     def word(self, number: int) -> Word:
         if number >= self.lexicon.words:
@@ -103,23 +111,31 @@ class Graph:
             self._words[number] = self._quran_word(number)
         return self._words[number]
 
-    def entrances(self, number: int) -> list[Arc]:
-        start = self.word(number).start
-        return start.arcs or self.arcs(start)
-
     def arcs(self, node: Node) -> list[Arc]:
+        """Cheapest first."""
         arcs: list[Arc] = []
         self._reach(node, 0.0, 0.0, arcs)  # which may build the next word, and so forget this one
+        arcs.sort(key=itemgetter(0))
         node.arcs = arcs
         return arcs
 
+    def _doors(self, entries: Entries) -> list[list[Door]]:
+        """For each sound, the ways into those words on it."""
+        doors: list[list[Door]] = [[] for _ in SOUNDS]
+        for entry_cost, number in entries:
+            start = self.word(number).start
+            for cost, sound, target in start.arcs or self.arcs(start):
+                doors[sound].append((entry_cost, number, cost, target))
+        return doors
+
     def _reach(self, node: Node, missed: float, cost: float, arcs: list[Arc]) -> None:
         for sound, target in node.following.items():
-            arcs.append((target, sound, cost + missed))
+            arcs.append((cost + missed, sound, target))
             if missed + MISSED[sound] <= MAX_MISSED:
                 self._reach(target, missed + MISSED[sound], cost, arcs)
-        if node.ending is not None and node.word.run_on is not None:
-            self._reach(self.word(node.word.number + 1).start, missed, cost + node.ending + node.word.run_on, arcs)
+        if node.ending is not None:
+            for number in node.word.following:
+                self._reach(self.word(number).start, missed, cost + node.ending + node.word.run_on, arcs)
 
     def _quran_word(self, number: int) -> Word:
         lexicon = self.lexicon
@@ -132,17 +148,25 @@ class Graph:
             spelling = lexicon.spelling(number, form)
             spellings[spelling] = min(cost, spellings.get(spelling, cost))
         run_on = NEXT_SURAH if ends_verse and verse + 1 in lexicon.surah_starts else 0
-        return Word(
-            number, spellings, run_on if number + 1 < lexicon.words else None, pause, LEAVE_VERSE * (not ends_verse)
-        )
+        word = Word(number, spellings, run_on, pause, LEAVE_VERSE * (not ends_verse))
+        word.following = [number + 1] if number + 1 < lexicon.words else []
+        return word
 
-    def _phrase_word(self, number: int) -> Word:
-        wording, index = self._phrase_words[number - self.lexicon.words]
-        if index == len(wording.words) - 1:
-            last = Word(number, wording.words[index], None, 0, 0)
-            last.ends_phrase = True
-            return last
-        return Word(number, wording.words[index], 0, PAUSE_IN_PHRASE, LEAVE_PHRASE)
+    def _add(self, wording: Wording, choices: list[int]) -> None:
+        """`choices` are the first words of the phrase's other wordings."""
+        words = []
+        for index, spellings in enumerate(wording.words, 1):
+            ends = wording.phrase if index == len(wording.words) else None
+            word = next((w for w in map(self.word, choices) if (w.spellings, w.ends) == (spellings, ends)), None)
+            if word is None:
+                costs = (0.0, 0.0) if ends else (PAUSE_IN_PHRASE, LEAVE_PHRASE)
+                word = Word(self.lexicon.words + len(self._phrases), spellings, 0, *costs)
+                word.ends = ends
+                self._phrases.append(word)
+                choices.append(word.number)
+            words.append(word.number)
+            choices = word.following
+        self.openings[words[0]], self._opened_by[words[-1]] = wording.phrase, words[0]
 
     def _forget(self) -> None:
         """Drops the older half. Readings that are still in one of those words go on from it as before."""
