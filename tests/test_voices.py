@@ -112,13 +112,12 @@ def test_the_watcher_gives_every_chunk_back_in_order_and_soon(both, demo, child,
     assert given == [index * size for index in range(len(script))]
 
 
-def test_the_gallery_can_change_and_be_shed_while_listening(models, both, demo):
-    pipeline, parts, heard = Pipeline(models), np.array_split(demo, 4), []
-    changes = [lambda: None, lambda: pipeline.use_gallery(both), lambda: pipeline.economise(1)]
-    for change, part in zip([*changes, lambda: pipeline.economise(0)], parts, strict=True):
-        change()
+def test_naming_is_shed_and_taken_up_again_while_listening(models, both, demo):
+    pipeline, heard = Pipeline(models, both), []
+    for level, part in zip([0, 1, 0], np.array_split(demo, 3), strict=True):
+        pipeline.economise(level)
         heard.append(pipeline.feed(part))
-    assert list(map(names, heard)) == [[], ["man"], [None], ["man"]]
+    assert list(map(names, heard)) == [["man"], [None], ["man"]]
     events = [event for part in heard for event in part] + pipeline.finish()
     assert (counts(events), verses(events)) == (DEMO_COUNTS, DEMO_VERSES)
 
@@ -127,7 +126,7 @@ def test_only_my_voice_is_never_shed_nor_left_without_its_voice(models, both, al
     pipeline = Pipeline(models, both, "man")
     pipeline.economise(2)
     with pytest.raises(AwradError, match="not enrolled"):
-        pipeline.use_gallery(None)
+        Pipeline(models, None, "man")
     assert not counts(pipeline.feed(child) + pipeline.finish())
     with pytest.raises(AwradError, match="'child'"):
         Pipeline(models, alone, "child")

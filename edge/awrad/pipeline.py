@@ -40,53 +40,48 @@ class Pipeline:
         self, models: Models, gallery: Gallery | None = None, only_voice: str | None = None, flags: bool = True
     ) -> None:
         """With `only_voice`, a name in the gallery, nobody else is followed or counted."""
-        self._hearing = Hearing(models.acoustic)
-        self._interpreter = Interpreter(models.language, models.acoustic.delay, flags)
-        self._heads = HeadCounter(models.heads) if models.heads else None
-        self._only_voice, self._shedding = only_voice, False
-        self._watcher: Watcher | None = None
-        self.use_gallery(gallery)
-
-    def use_gallery(self, gallery: Gallery | None) -> None:
-        """From the next `feed` on. Any thread may call it. A gallery without `only_voice` is refused."""
-        if self._only_voice is not None and (gallery is None or self._only_voice not in gallery.names):
-            raise AwradError(f"only the voice {self._only_voice!r} is to be heard, but it is not enrolled")
-        self._gallery = gallery
+        if only_voice is not None and (gallery is None or only_voice not in gallery.names):
+            raise AwradError(f"only the voice {only_voice!r} is to be heard, but it is not enrolled")
+        self.hearing = Hearing(models.acoustic)
+        self.watcher = Watcher(gallery, only_voice) if gallery else None
+        self.interpreter = Interpreter(models.language, models.acoustic.delay, flags)
+        self.heads = HeadCounter(models.heads) if models.heads else None
+        self._gallery, self._only_voice, self._shedding = gallery, only_voice, False
 
     def expect(self, verse: int, word: int = 0) -> None:
         """A hint of where the reciter will begin, by `Lexicon.verse` and a word from 0. Call it between feeds."""
-        self._interpreter.expect(verse, word)
+        self.interpreter.expect(verse, word)
 
     def feed(self, samples: Samples) -> list[Event]:
-        return self._change_watcher() + self._interpret(self._watch(self._hearing.feed(samples)))
+        return self._shed_or_resume() + self._interpret(self._watch(self.hearing.feed(samples)))
 
     def economise(self, level: int) -> None:
         """For a processor that is falling behind: 1 sheds optional work, 2 also takes larger chunks, 0 undoes both."""
         self._shedding = level >= 1 and self._only_voice is None
-        self._hearing.stride = 2 if level >= 2 else 1
+        self.hearing.stride = 2 if level >= 2 else 1
 
     def finish(self) -> list[Event]:
         """Ends the stream, and settles what is pending."""
-        events = self._interpret(self._watch(self._hearing.finish()))
-        if self._watcher:
-            events += self._interpret(self._watcher.finish(self._now))
-        events += self._unless_by_heads(self._interpreter.settle(self._now))
-        return [*events, *self._heads.settle(self._now)] if self._heads else events
+        events = self._interpret(self._watch(self.hearing.finish()))
+        if self.watcher:
+            events += self._interpret(self.watcher.finish(self._now))
+        events += self._unless_by_heads(self.interpreter.settle(self._now))
+        return [*events, *self.heads.settle(self._now)] if self.heads else events
 
     @property
     def _now(self) -> float:
-        return self._hearing.position / RATE
+        return self.hearing.position / RATE
 
-    def _change_watcher(self) -> list[Event]:
-        wanted, old = None if self._shedding else self._gallery, self._watcher
+    def _shed_or_resume(self) -> list[Event]:
+        wanted, old = None if self._shedding else self._gallery, self.watcher
         if wanted is (old.gallery if old else None):
             return []
-        self._watcher = Watcher(wanted, self._only_voice) if wanted else None
+        self.watcher = Watcher(wanted, self._only_voice) if wanted else None
         return self._interpret([*old.finish(self._now), *old.lose_track(self._now)]) if old else []
 
     def _watch(self, chunks: Iterable[Heard]) -> Iterator[Heard | Reciter]:
         for heard in chunks:
-            yield from self._watcher.hear(heard, self._now) if self._watcher else [heard]
+            yield from self.watcher.hear(heard, self._now) if self.watcher else [heard]
 
     def _interpret(self, items: Iterable[Heard | Reciter]) -> list[Event]:
         events: list[Event] = []
@@ -94,9 +89,9 @@ class Pipeline:
             if isinstance(item, Reciter):
                 events.append(item)
             else:
-                events += self._unless_by_heads(self._interpreter.hear(item, self._now))
-                events += self._heads.hear(item, self._now) if self._heads else []
+                events += self._unless_by_heads(self.interpreter.hear(item, self._now))
+                events += self.heads.hear(item, self._now) if self.heads else []
         return events
 
     def _unless_by_heads(self, events: Iterable[Event]) -> Iterator[Event]:
-        return (event for event in events if not (self._heads and isinstance(event, Count)))
+        return (event for event in events if not (self.heads and isinstance(event, Count)))

@@ -2,14 +2,12 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from awrad.acoustic.hearing import Heard, Hearing
 from awrad.align.timing import TimedWord, time_word
 from awrad.audio.samples import RATE, Samples
 from awrad.events import Verse
-from awrad.interpreter import Interpreter
-from awrad.pipeline import Models
+from awrad.pipeline import Models, Pipeline
 from awrad.quran.lexicon import OPENING, PAUSAL
 from awrad.quran.visits import clarity
 from awrad.search.beam import MEMORY
@@ -38,9 +36,9 @@ class Piece:
 
 class Aligner:
     def __init__(self, models: Models) -> None:
-        self._hearing = Hearing(models.acoustic)
-        self._hearing.stride = 2  # nobody is waiting, and larger chunks hear a little better
-        self._interpreter = Interpreter(models.language, models.acoustic.delay, flags=False)
+        self._pipeline = Pipeline(replace(models, heads=None), flags=False)
+        self._pipeline.hearing.stride = 2  # nobody is waiting, and larger chunks hear a little better
+        self._interpreter = self._pipeline.interpreter
         self._search, self._lexicon = self._interpreter.search, models.language.lexicon
         self._texts = {phrase.id: phrase.text for phrase in models.language.phrases if phrase.kind != "other"}
         self._delay = models.acoustic.delay
@@ -48,18 +46,14 @@ class Aligner:
         self._done = 0  # sounds
 
     def feed(self, samples: Samples) -> Iterator[Piece]:
-        return self._hear(self._hearing.feed(samples))
-
-    def finish(self) -> Iterator[Piece]:
-        yield from self._hear(self._hearing.finish())
-        self._note(self._interpreter.settle(self._hearing.position / RATE))
-        yield from self._read(self._search.now)
-
-    def _hear(self, chunks: Iterable[Heard]) -> Iterator[Piece]:
-        for heard in chunks:
-            self._note(self._interpreter.hear(heard, heard.end / RATE))
+        for start in range(0, len(samples), RATE):  # in a second, no unread sound can leave the search's memory
+            self._note(self._pipeline.feed(samples[start : start + RATE]))
             if self._search.now - self._done >= HINDSIGHT + BATCH:
                 yield from self._read(self._search.now - HINDSIGHT)
+
+    def finish(self) -> Iterator[Piece]:
+        self._note(self._pipeline.finish())
+        yield from self._read(self._search.now)
 
     def _note(self, events: Iterable[object]) -> None:
         self._confirmed.extend(self._lexicon.verse(e.surah, e.ayah) for e in events if isinstance(e, Verse))
