@@ -22,6 +22,7 @@ from awrad.audio.samples import RATE, Samples
 from awrad.config import Config
 from awrad.daemon import Daemon
 from awrad.link import broker
+from awrad.memory import of_process as mib
 from awrad.store import Store
 
 HOUR = 3600 * RATE
@@ -37,10 +38,6 @@ def mix(recordings: list[Path], path: Path) -> None:
         while out.tell() < 4 * HOUR:
             out.writelines(block.tobytes() for block in files.read(order.choice(recordings)))
             out.write(noise.normal(0, 3e-4, order.randrange(20 * RATE)).astype(np.float32).tobytes())
-
-
-def mib(kind: str) -> float:
-    return int(Path("/proc/self/status").read_text().partition(f"{kind}:")[2].split()[0]) / 1024
 
 
 class Hours:

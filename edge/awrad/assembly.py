@@ -1,17 +1,16 @@
 """The one place where a pipeline is made from the settings and the store."""
 
 import re
-from dataclasses import replace
+from contextlib import closing
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
-from awrad.config import Config, suggest
+from awrad.config import Config, state_dir, suggest
 from awrad.dhikr import own, routines
 from awrad.dhikr.heads import Heads
 from awrad.dhikr.own import Own
 from awrad.dhikr.routines import Routine
 from awrad.errors import AwradError
-from awrad.interpreter import Language
 from awrad.pipeline import Models, Pipeline
 from awrad.quran.lexicon import Lexicon
 from awrad.store import Store
@@ -20,9 +19,23 @@ from awrad.voices.encoder import Encoder
 from awrad.voices.gallery import Gallery
 
 
-class Assembly(NamedTuple):
-    pipeline: Pipeline
-    language: Language
+@dataclass(frozen=True)
+class Assembly:
+    """All that a pipeline is made of. It holds nothing about any stream."""
+
+    models: Models
+    gallery: Gallery | None = None
+    only_voice: str | None = None
+    flags: bool = True
+    start: int | None = None
+    """The verse at which the reciter will probably begin."""
+
+    def pipeline(self) -> Pipeline:
+        """For a fresh stream."""
+        pipeline = Pipeline(self.models, self.gallery, self.only_voice, self.flags)
+        if self.start is not None:
+            pipeline.expect(self.start)
+        return pipeline
 
 
 def load_models(config: Config) -> Models:
@@ -39,16 +52,17 @@ def load_models(config: Config) -> Models:
 
 
 def assemble(models: Models, config: Config, store: Store) -> Assembly:
-    """Called for each stream: each file of a replay, each opening of the microphone, and after an item changes.
-
-    `store` is for reading, and is closed afterwards. On an `AwradError`, the daemon tries again with an empty one.
-    """
-    models = with_own_phrases(models, config, store)
+    """`store` is only read. On an `AwradError`, the daemon tries again with an empty one."""
     gallery = Gallery.load(store.items(voice.KIND), _path(config.voice_encoder))
-    pipeline = Pipeline(models, gallery, config.only_voice, config.flags)
-    if (verse := _start(config, models.language.lexicon)) is not None:
-        pipeline.expect(verse)
-    return Assembly(pipeline, models.language)
+    start = _start(config, models.language.lexicon)
+    return Assembly(with_own_phrases(models, config, store), gallery, config.only_voice, config.flags, start)
+
+
+def as_the_daemon_would(config: Config) -> Assembly:
+    """For a command that hears with the user's settings, phrases and voices, and stores nothing."""
+    models = load_models(config)
+    with closing(Store.if_any(state_dir())) as store:
+        return assemble(models, config, store)
 
 
 def with_own_phrases(models: Models, config: Config, store: Store) -> Models:

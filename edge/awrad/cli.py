@@ -57,6 +57,13 @@ def parser() -> argparse.ArgumentParser:
     align.add_argument("--output", type=Path, metavar="FOLDER", help="write a file for each there (default: print)")
     align.add_argument("--force", action="store_true", help="replace files in that folder")
 
+    for sub in (replay, align):
+        sub.add_argument("--jobs", type=int, metavar="N", help="files at a time (default: as cores and memory allow)")
+
+    bench = command("bench", "bench:bench", "measure the speed and memory on this device; needs no microphone")
+    bench.add_argument("file", nargs="?", metavar="FILE", help="a recording (default: the bundled one)")
+    bench.add_argument("--json", action="store_true", help="print one JSON object")
+
     phrases = command("phrases", "phrases:show", "list, add, teach, check or switch off phrases")
     actions = phrases.add_subparsers(metavar="ACTION")
     add = command("add", "phrases:add", "count a phrase typed in vowelled Arabic", actions)
@@ -90,7 +97,7 @@ def parser() -> argparse.ArgumentParser:
     erase = command("erase", "history:erase", "erase all counts and reading; phrases and voices stay", actions)
     erase.add_argument("--yes", action="store_true", help="confirm it")
 
-    for sub in (run, replay, doctor, align, phrases, pair):
+    for sub in (run, replay, doctor, align, bench, phrases, pair):
         sub.add_argument("--config", type=Path, metavar="FILE", help="settings in TOML")
     return top
 

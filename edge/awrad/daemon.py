@@ -153,11 +153,11 @@ class Daemon:
 
     def _build(self) -> Pipeline:
         """In the listener's thread."""
-        assembly = self._from_store(lambda store: assemble(self._models, self._config, store), "listening")
+        pipeline = self._from_store(lambda store: assemble(self._models, self._config, store).pipeline(), "listening")
         self._loop.call_soon_threadsafe(self._board.begin)
         with suppress(AttributeError):  # only glibc has it
             ctypes.CDLL(None).malloc_trim(0)  # loading leaves megabytes that are freed, yet resident
-        return assembly.pipeline
+        return pipeline
 
     def _deliver(self, events: list[Event]) -> None:
         board, outlets = self._board, self._outlets

@@ -4,15 +4,12 @@ import sys
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TextIO
 
-from rich.console import Console
-from rich.markup import escape
-from rich.progress import Progress
-
-from awrad import config
+from awrad import batch, config
 from awrad.align.aligner import Aligner, Piece
 from awrad.align.formats import WRITERS
 from awrad.align.segments import segments
@@ -21,32 +18,33 @@ from awrad.audio import files
 from awrad.errors import AwradError
 from awrad.link.player import write_html
 from awrad.pipeline import Models
-from awrad.program import complain
 from awrad.store import Store
 
 
 def align(options: Namespace) -> int:
     _check_outputs(options)
-    settings, status = config.load(config.find(options.config)), 0
+    settings = config.load(config.find(options.config))
     with closing(Store.if_any(config.state_dir())) as store:
         models = with_own_phrases(load_models(settings), settings, store)
     # The bar would tangle with results on the same terminal.
     hidden = not sys.stderr.isatty() or (options.output is None and sys.stdout.isatty() and options.format != "json")
-    for file in options.files:
-        with Progress(console=Console(stderr=True), transient=True, disable=hidden, redirect_stdout=False) as bar:
-            try:
-                _align_one(file, models, options, bar)
-            except AwradError as error:
-                bar.stop()
-                complain(error)
-                status = 1
-    return status
+    return batch.run(partial(_align, models, options), options.files, options.jobs, None if hidden else _bar)
 
 
-def _align_one(file: str, models: Models, options: Namespace, bar: Progress) -> None:
+@contextmanager
+def _bar(file: str) -> Iterator[batch.Progress]:
+    from rich.console import Console  # slow to import, and only a terminal needs it
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(escape(Path(file).name), total=1)
+        yield lambda share: bar.update(task, completed=share)
+
+
+def _align(models: Models, options: Namespace, file: str, printed: TextIO, progress: batch.Progress) -> None:
     """A damaged file gets a whole, valid result for what it does hold, and then its error."""
-    task, aligner, faults = bar.add_task(escape(Path(file).name), total=1), Aligner(models), list[AwradError]()
-    blocks = files.read(file, lambda share: bar.update(task, completed=share))
+    aligner, faults, blocks = Aligner(models), list[AwradError](), files.read(file, progress)
     first = next(blocks)  # a file with nothing to read leaves no result
 
     def pieces() -> Iterator[Piece]:
@@ -58,8 +56,8 @@ def _align_one(file: str, models: Models, options: Namespace, bar: Progress) -> 
             faults.append(error)
         yield from aligner.finish()
 
-    lexicon = models.language.lexicon
-    with _output(_destination(file, options)) as out:
+    lexicon, path = models.language.lexicon, _destination(file, options)
+    with _output(path) if path else nullcontext(printed) as out:
         (WRITERS | {"html": write_html})[options.format](out, file, segments(pieces(), lexicon), lexicon)
     if faults:
         raise faults[0]
@@ -82,10 +80,7 @@ def _check_outputs(options: Namespace) -> None:
 
 
 @contextmanager
-def _output(path: Path | None) -> Iterator[TextIO]:
-    if path is None:
-        yield sys.stdout
-        return
+def _output(path: Path) -> Iterator[TextIO]:
     draft = path.with_name(f".{path.name}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

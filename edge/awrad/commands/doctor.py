@@ -15,8 +15,8 @@ from typing import Any
 import aiomqtt
 import numpy as np
 
-from awrad import config, cue, shipped, state
-from awrad.assembly import assemble, load_models
+from awrad import config, cue, shipped, speed, state
+from awrad.assembly import as_the_daemon_would
 from awrad.audio import files, portaudio
 from awrad.audio.device import PERIODS, stable
 from awrad.audio.microphone import Microphone
@@ -32,7 +32,6 @@ QUIET_DB = -55.0  # speech below this is near the noise of a cheap converter
 MIN_RISE_DB = 10.0  # of speech over the room
 CLIPPED = 0.001  # the share of samples at full scale that can be heard as distortion
 FREE_MIB = 100  # years of history, and room for the journal
-MAX_LOAD = 0.7  # of a core while hearing speech; the rest is for bursts
 DEMO_VERSES = [(112, ayah) for ayah in (1, 2, 3, 4)]
 
 
@@ -141,21 +140,14 @@ def _clock(settings: Config) -> Iterator[str]:
 
 
 def _models(settings: Config) -> Iterator[str]:
-    models = load_models(settings)
-    with closing(Store(None)) as store:
-        pipeline = assemble(models, replace(settings, only_voice=None), store).pipeline
-    audio = np.concatenate(list(files.read(shipped.DEMO)))
-    began = time.process_time()
-    events = pipeline.feed(audio) + pipeline.finish()
-    load = (time.process_time() - began) / (len(audio) / RATE)
-    if [(event.surah, event.ayah) for event in events if isinstance(event, Verse)] != DEMO_VERSES:
+    assembly = as_the_daemon_would(settings)
+    assembly.pipeline()  # refuses an only voice that is not enrolled
+    found = speed.measure(replace(assembly, only_voice=None), files.read(shipped.DEMO))
+    if [(event.surah, event.ayah) for event in found.events if isinstance(event, Verse)] != DEMO_VERSES:
         raise AwradError("they mishear the bundled recording on this processor; install Awrad again")
-    yield f"they hear the bundled recording rightly, using {load:.1%} of a core"
-    if load > MAX_LOAD:
-        raise AwradError("this processor will fall behind; check its cooling and power, or use a faster board")
-    if settings.only_voice is not None:
-        with closing(Store.if_any(config.state_dir())) as store:
-            assemble(models, settings, store)
+    yield f"they hear the bundled recording rightly, using {found.load:.1%} of a core; `awrad bench` says more"
+    if not found.keeps_up:
+        raise AwradError(found.verdict)
 
 
 def _cues(settings: Config) -> Iterator[str]:

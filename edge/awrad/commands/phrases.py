@@ -50,7 +50,7 @@ def check(options: Namespace) -> int:
     settings, totals, quiet_s = _settings(options), Counter[str](), 0.0
     with closing(Store.if_any(config.state_dir())) as store:
         phrasebook.require(settings, store, options.id)
-        pipeline = assemble(load_models(settings), settings, store).pipeline
+        pipeline = assemble(load_models(settings), settings, store).pipeline()
     blocks = files.read(options.file) if options.file else microphone.capture(settings.microphone)
     if not options.file:
         log.info("say it %d times, then stop", CHECK_TIMES)
