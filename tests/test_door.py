@@ -7,6 +7,7 @@ import stat
 from contextlib import ExitStack, contextmanager, suppress
 from http.client import HTTPConnection
 
+import numpy as np
 import pytest
 from websockets import ConnectionClosed
 from websockets.sync.client import connect
@@ -14,8 +15,9 @@ from websockets.sync.client import connect
 from awrad.link import packets, pairing, server
 from awrad.link.broker import MAX_CLIENTS, Broker, free_port
 from awrad.link.site import Site
+from awrad.store import Store
 from device import Device
-from support import assert_refused, awrad, wait_for, write
+from support import Subscriber, assert_refused, awrad, running, wait_for, write
 
 ACCEPTED, REFUSED, PING, PONG = b"\x20\2\0\0", b"\x20\2\0\5", b"\xc0\0", b"\xd0\0"
 PLUS = json.dumps({"command": "adjust", "phrase": "subhanallah", "delta": 1})
@@ -135,7 +137,9 @@ def test_a_client_that_does_not_read_is_dropped_and_connections_are_limited(lexi
     async def scene():
         broker, secret = Broker("awrad/test/", "secret", None), "secret"
         page, mqtt = (socket.create_server(("127.0.0.1", 0)) for _ in range(2))
-        async with asyncio.timeout(60), server.serve(broker, Site(lexicon), page, mqtt):
+        async with asyncio.timeout(60), server.serve(broker, Site(lexicon)) as doors:
+            await doors.page(page)
+            await doors.mqtt(mqtt)
             with socket.create_connection(mqtt.getsockname()) as stalled:
                 stalled.sendall(login(secret) + subscribe("#"))
                 await broker.watched.wait()
@@ -183,6 +187,20 @@ def test_a_taken_page_port_does_not_stop_the_listening(tmp_path, tasbeeh):
         done = awrad("run", "--input", write(tmp_path / "tasbeeh.wav", tasbeeh), *ports)
     assert "already in use" in done.stderr
     assert "subhanallah +3" in done.stderr
+
+
+def test_the_service_counts_while_its_brokers_port_is_taken_and_opens_it_later(tmp_path, tasbeeh, state):
+    recording = write(tmp_path / "tasbeeh.wav", np.pad(tasbeeh, (0, 90 * 16000)))
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        with running("run", "--wait", "--input", recording, "--port", port, "--name", "test") as daemon:
+            assert "already in use" in daemon.stderr.readline()
+            wait_for(lambda: Store.if_any(state).counts() == {"subhanallah": 3})
+            taken.close()
+            with Subscriber(port, password=pairing.read(state)) as phone:
+                assert phone.last("counts")["today"]["subhanallah"] == 3
+            daemon.terminate()
+            assert daemon.wait(60) == 0
 
 
 def test_an_emptied_secret_opens_nothing(tmp_path):

@@ -74,14 +74,17 @@ class Daemon:
         self._outlets: Outlets = Outlets(config, folder, patience_s, Requests(self._controls.actions()).obey)
         self._show: display.Show = lambda _: None
 
-    async def run(self, once: bool) -> None:
-        """Returns on a signal, or with `once` when the source ends, with everything saved and published."""
+    async def run(self, once: bool, wait: bool = False) -> None:
+        """Returns on a signal, or with `once` when the source ends, with everything saved and published.
+
+        With `wait`, it listens even while its own broker's port is taken.
+        """
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             self._loop.add_signal_handler(number, self._listener.stop)
         with closing(self._keeper), display.showing(self._board) as self._show:
             await self._tally.sync()
             self._attend()
-            async with self._outlets.serving(self._models.language.lexicon):
+            async with self._outlets.serving(self._models.language.lexicon, wait):
                 outcomes = await self._work(once)
             await self._settle()  # a command may have come since the last save
         for outcome in outcomes:

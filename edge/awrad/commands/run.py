@@ -57,7 +57,7 @@ def _start(settings: config.Config, recording: Path | None, patience_s: float | 
         if rehearsal:  # `awrad pair` cannot find this secret, and it dies with the run
             link = pairing.link(pairing.hosts(settings.bind)[0], settings.page_port, pairing.secret(folder))
             print(f"Watch at {link}", flush=True)
-        await daemon.run(once=bool(recording))
+        await daemon.run(once=bool(recording), wait=wait)
 
     rehearsal = recording and not config.chosen_state_dir()
     place = TemporaryDirectory(prefix="awrad-") if rehearsal else nullcontext(str(config.state_dir()))

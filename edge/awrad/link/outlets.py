@@ -3,9 +3,8 @@
 import asyncio
 import json
 import logging
-import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +19,7 @@ from awrad.link.group import SHARES, Group
 from awrad.link.site import Site
 from awrad.quran.lexicon import Lexicon
 
-PAGE_RETRY_S = 5.0  # its port may be taken for a while, or its address not be up yet
+PORT_RETRY_S = 5.0  # a port may be taken for a while, or its address not be up yet
 METER_S = 0.16  # between readings of the input level: a syllable or so
 
 log = logging.getLogger(__name__)
@@ -51,35 +50,28 @@ class Outlets:
             self._link = Link(address.of(config), config.name, patience_s, handlers)
 
     @asynccontextmanager
-    async def serving(self, lexicon: Lexicon) -> AsyncIterator[None]:
-        config, mqtt, page = self._config, None, None
-        if config.broker is None:
+    async def serving(self, lexicon: Lexicon, wait: bool) -> AsyncIterator[None]:
+        """A taken port is tried again until it is free; but without `wait`, the broker's is an error."""
+        config = self._config
+
+        async def mqtt() -> None:
             remedy = "use --broker to join one that is running, or --port"
-            mqtt = server.listen(config.bind, config.port, "the broker", remedy)
+            await doors.mqtt(server.listen(config.bind, config.port, "the broker", remedy))
             log.info("publishing %s# on %s", self._prefix, address.Address("mqtt", config.bind, config.port))
-        site, waiting = Site(lexicon), None
-        try:
-            page = self._open_page()
-        except AwradError as error:
-            log.error("%s; listening without it until it is free", error)
-            waiting = asyncio.create_task(self._serve_page_later(site))
-        try:
-            async with server.serve(self._broker, site, page, mqtt):
-                yield
-        finally:
-            if waiting:
-                waiting.cancel()
-                await asyncio.wait([waiting])
 
-    def _open_page(self) -> socket.socket:
-        return server.listen(self._config.bind, self._config.page_port, "the page", "set another with --page-port")
+        async def page() -> None:
+            await doors.page(server.listen(config.bind, config.page_port, "the page", "set another with --page-port"))
 
-    async def _serve_page_later(self, site: Site) -> None:
-        while True:
-            await asyncio.sleep(PAGE_RETRY_S)
-            with suppress(AwradError):
-                async with server.serve(self._broker, site, self._open_page(), None):
-                    await asyncio.Future()
+        async with server.serve(self._broker, Site(lexicon)) as doors, AsyncExitStack() as stack:
+            for open_port in [mqtt, page] if config.broker is None else [page]:
+                try:
+                    await open_port()
+                except AwradError as error:
+                    if open_port is mqtt and not wait:
+                        raise
+                    log.error("%s; listening without it until it is free", error)
+                    stack.callback(asyncio.create_task(_until_done(open_port)).cancel)
+            yield
 
     async def run(self) -> None:
         """Keeps the outside broker's connection, until `close`."""
@@ -139,6 +131,13 @@ class Outlets:
         if self._link and message.payload:
             for topic in ("share", "group"):
                 self._link.retain(self._prefix + topic, "")
+
+
+async def _until_done(attempt: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        await asyncio.sleep(PORT_RETRY_S)
+        with suppress(AwradError):
+            return await attempt()
 
 
 def _json(message: dict[str, Any]) -> str:

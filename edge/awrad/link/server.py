@@ -5,9 +5,10 @@ import logging
 import os
 import socket
 import zlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from http import HTTPStatus
+from typing import NamedTuple
 
 from websockets import ConnectionClosed, Headers, Request, Response, Subprotocol
 from websockets.asyncio.server import ServerConnection, broadcast
@@ -34,6 +35,13 @@ _quiet = logging.getLogger(f"{__name__}.http")
 _quiet.setLevel(logging.CRITICAL)
 
 
+class Doors(NamedTuple):
+    """Each begins to serve on a socket, at any time."""
+
+    page: Callable[[socket.socket], Awaitable[None]]
+    mqtt: Callable[[socket.socket], Awaitable[None]]
+
+
 def listen(host: str, port: int, purpose: str, remedy: str) -> socket.socket:
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
@@ -42,9 +50,7 @@ def listen(host: str, port: int, purpose: str, remedy: str) -> socket.socket:
 
 
 @asynccontextmanager
-async def serve(
-    broker: Broker, site: Site, page: socket.socket | None, mqtt: socket.socket | None
-) -> AsyncIterator[None]:
+async def serve(broker: Broker, site: Site) -> AsyncIterator[Doors]:
     transports: list[asyncio.WriteTransport] = []
     handlers: set[asyncio.Task[None]] = set()
 
@@ -86,29 +92,31 @@ async def serve(
     async def by_http(_: ServerConnection, request: Request) -> Response | None:
         return None if request.path == "/mqtt" else await asyncio.to_thread(_respond, site, request)
 
-    async with AsyncExitStack() as stack:
-        if page:
-            await stack.enter_async_context(
-                serve_websockets(
-                    by_websocket,
-                    sock=page,
-                    process_request=by_http,
-                    create_connection=Counted,
-                    subprotocols=[Subprotocol("mqtt")],
-                    compression=None,
-                    ping_interval=None,  # MQTT has its own
-                    open_timeout=REQUEST_S,
-                    close_timeout=REQUEST_S,
-                    max_size=2 * MAX_BYTES,
-                    max_queue=2,
-                    server_header=None,
-                    logger=_quiet,
-                )
+    async def open_page(page: socket.socket) -> None:
+        await stack.enter_async_context(
+            serve_websockets(
+                by_websocket,
+                sock=page,
+                process_request=by_http,
+                create_connection=Counted,
+                subprotocols=[Subprotocol("mqtt")],
+                compression=None,
+                ping_interval=None,  # MQTT has its own
+                open_timeout=REQUEST_S,
+                close_timeout=REQUEST_S,
+                max_size=2 * MAX_BYTES,
+                max_queue=2,
+                server_header=None,
+                logger=_quiet,
             )
-        if mqtt:
-            stack.callback((await asyncio.start_server(accept, sock=mqtt)).close)
+        )
+
+    async def open_mqtt(mqtt: socket.socket) -> None:
+        stack.callback((await asyncio.start_server(accept, sock=mqtt)).close)
+
+    async with AsyncExitStack() as stack:
         try:
-            yield
+            yield Doors(open_page, open_mqtt)
         finally:
             broker.retain("status", "offline")
             for transport in transports:
