@@ -1,13 +1,11 @@
 import json
 import os
 import subprocess
-import sys
 
 import numpy as np
 import pytest
 import soxr
 
-import voice_support
 from awrad import config, shipped
 from awrad.acoustic.hearing import Heard
 from awrad.audio.samples import RATE
@@ -20,7 +18,7 @@ from awrad.voices.encoder import Encoder, unit
 from awrad.voices.gallery import Gallery
 from awrad.voices.voice import MAX_CROPS, Voice
 from awrad.voices.watcher import Watcher
-from support import DEMO_COUNTS, DEMO_VERSES, counts, replay, verses, write
+from support import AWRAD, DEMO_COUNTS, DEMO_VERSES, counts, replay, verses, write
 from voice_support import assert_complaint, command, hear, voice_of
 
 GAP = np.zeros(3 * RATE, np.float32)
@@ -220,9 +218,18 @@ def test_enrolling_from_the_microphone(tmp_path, demo, models):
         f'pcm.tape {{ type file; slave.pcm null; file /dev/null; infile "{tmp_path}/in.raw"; format raw }}\n'
         "pcm.!default { type plug; slave { pcm tape; format S16_LE; rate 44100; channels 2 } }\n"
     )
-    arguments = [sys.executable, voice_support.__file__, "enrol", "man"]
+    arguments = [AWRAD, "enrol", "man"]
     done = subprocess.run(
         arguments, env=os.environ | {"HOME": str(tmp_path)}, capture_output=True, text=True, timeout=120
     )
     assert "enrolled from 30 s" in done.stdout, done.stderr
     assert names(hear(models, demo, Gallery.load(stored()))) == ["man"]
+
+
+@pytest.mark.parametrize("arguments", [["enrol", "a"], ["identify"]])
+def test_the_settings_choose_the_encoder_unless_the_option_does(arguments, voices, tmp_path, capsys):
+    store(man=voices["man"].to_bytes())
+    (tmp_path / "a.toml").write_text('voice_encoder = "typo.onnx"')
+    arguments = [*arguments, shipped.DEMO, "--config", tmp_path / "a.toml"]
+    assert_complaint(command(*arguments), capsys, "typo.onnx")
+    assert command(*arguments, "--encoder", shipped.VOICE_ENCODER) == 0

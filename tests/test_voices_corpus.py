@@ -1,4 +1,4 @@
-"""Voices, on real recordings. `pytest -s` prints the figures of docs/voices.md."""
+"""Voices, on real recordings. `pytest -s` prints the figures of docs/measurements.md."""
 
 import json
 import subprocess
@@ -8,13 +8,12 @@ from collections import Counter
 import numpy as np
 import pytest
 
-import voice_support
 from awrad import shipped
 from awrad.audio.samples import RATE
 from awrad.events import Reciter
 from awrad.voices.encoder import Encoder, average
 from awrad.voices.gallery import Gallery
-from support import counts, replay, verses
+from support import AWRAD, counts, replay, verses
 from voice_support import cases, hear, read, voice_of
 
 pytestmark = pytest.mark.corpus
@@ -32,8 +31,7 @@ def gallery(shared, models, encoder):
 
 
 def test_the_enrolled_are_named_and_strangers_are_not(shared):
-    driver = f"{sys.executable} {voice_support.__file__}"
-    done = subprocess.run([sys.executable, shared / "score.py", "voices", "--command", driver], capture_output=True)
+    done = subprocess.run([sys.executable, shared / "score.py", "voices", "--command", AWRAD], capture_output=True)
     print(scores := json.loads(done.stdout)["voices"])
     assert scores["enrolled_named"] >= 90
     assert scores["strangers_unnamed"] >= 85

@@ -1,15 +1,13 @@
 """Helpers for the tests of voices and of exports."""
 
-import argparse
 import json
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 
 from awrad.audio import files
-from awrad.commands.voice_options import add_commands
+from awrad.cli import parser
 from awrad.pipeline import Pipeline
 from awrad.program import execute
 from awrad.voices.speech import speech_in
@@ -21,9 +19,7 @@ MODELS = Path(__file__).parents[1] / "models"
 
 def command(*arguments):
     """Runs a voice command in this process, and gives its exit status."""
-    parser = argparse.ArgumentParser(prog="awrad")
-    add_commands(parser.add_subparsers(required=True))
-    return execute(parser, list(map(str, arguments)))
+    return execute(parser(), list(map(str, arguments)))
 
 
 def export(*arguments, **options):
@@ -60,7 +56,3 @@ def voice_of(audio, models, encoder):
 def hear(models, audio, gallery, only=None):
     pipeline = Pipeline(models, gallery, only)
     return pipeline.feed(audio) + pipeline.finish()
-
-
-if __name__ == "__main__":
-    sys.exit(command(*sys.argv[1:]))

@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from awrad import shipped
 from awrad.config import Config, state_dir, suggest
 from awrad.dhikr import own, routines
 from awrad.dhikr.heads import Heads
@@ -45,15 +46,15 @@ def load_models(config: Config) -> Models:
     for id in typed:
         own.check(id, typed)
     _start(config, models.language.lexicon)
-    if encoder := _path(config.voice_encoder):
-        Encoder(encoder)  # a wrong path is refused now, not taken later for a fault of the store
+    if config.voice_encoder:
+        Encoder(voice_encoder(config))  # a wrong path is refused now, not taken later for a fault of the store
     heads = _path(config.heads)
     return replace(models, heads=Heads(heads, models.language.phrases)) if heads else models
 
 
 def assemble(models: Models, config: Config, store: Store) -> Assembly:
     """`store` is only read. On an `AwradError`, the daemon tries again with an empty one."""
-    gallery = Gallery.load(store.items(voice.KIND), _path(config.voice_encoder))
+    gallery = Gallery.load(store.items(voice.KIND), voice_encoder(config))
     start = _start(config, models.language.lexicon)
     return Assembly(with_own_phrases(models, config, store), gallery, config.only_voice, config.flags, start)
 
@@ -74,6 +75,10 @@ def own_phrases(config: Config, store: Store) -> dict[str, Own]:
     """A phrase in the settings takes its text from there, and what was taught from the store."""
     stored = {id: Own.decode(id, value) for id, value in store.items(own.KIND).items()}
     return stored | {id: replace(stored.get(id, Own()), text=text) for id, text in config.phrases.items()}
+
+
+def voice_encoder(config: Config) -> Path:
+    return _path(config.voice_encoder) or shipped.VOICE_ENCODER
 
 
 def chosen_routines(config: Config) -> list[Routine]:

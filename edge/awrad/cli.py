@@ -5,7 +5,6 @@ import os
 from pathlib import Path
 from typing import Any
 
-from awrad.commands import voice_options
 from awrad.program import execute
 
 
@@ -80,7 +79,27 @@ def parser() -> argparse.ArgumentParser:
     teach.add_argument("files", nargs="*", metavar="FILE", help="default: listen to the microphone")
     check.add_argument("file", nargs="?", metavar="FILE", help="default: listen to the microphone")
 
-    voice_options.add_commands(commands)
+    enrol = command("enrol", "voices:enrol", "learn a voice, or more of it, from recordings or the microphone")
+    enrol.add_argument("name", metavar="NAME")
+    enrol.add_argument("files", nargs="*", metavar="FILE", help="default: listen to the microphone")
+    enrol.add_argument("--microphone", metavar="NAME", help="part of its name (default: the settings')")
+
+    identify = command("identify", "voices:identify", "say whose voice each recording holds")
+    identify.add_argument("files", nargs="+", metavar="FILE")
+    identify.add_argument("--json", action="store_true", help="print one JSON object a file")
+
+    for sub in (enrol, identify):
+        sub.add_argument("--encoder", type=Path, metavar="FILE", help="from awrad-export (default: the settings')")
+
+    voices = command("voices", "voices:show", "list, rename, forget or load enrolled voices")
+    actions = voices.add_subparsers(metavar="ACTION")
+    command("list", "voices:show", "list the enrolled voices (the default)", actions)
+    rename = command("rename", "voices:rename", "change the name of a voice", actions)
+    rename.add_argument("name", metavar="OLD")
+    rename.add_argument("new", metavar="NEW")
+    command("forget", "voices:forget", "remove voices", actions).add_argument("names", nargs="+", metavar="NAME")
+    load = command("load", "voices:load", "add the voices of a gallery made by awrad-export ecapa", actions)
+    load.add_argument("gallery", type=Path, metavar="FILE")
 
     command("pause", "pause:pause", "close the microphone until `awrad resume`, even across a reboot")
     command("resume", "pause:resume", "listen again")
@@ -97,7 +116,7 @@ def parser() -> argparse.ArgumentParser:
     erase = command("erase", "history:erase", "erase all counts and reading; phrases and voices stay", actions)
     erase.add_argument("--yes", action="store_true", help="confirm it")
 
-    for sub in (run, replay, doctor, align, bench, phrases, pair):
+    for sub in (run, replay, doctor, align, bench, phrases, enrol, identify, pair):
         sub.add_argument("--config", type=Path, metavar="FILE", help="settings in TOML")
     return top
 

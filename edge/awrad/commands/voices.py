@@ -5,16 +5,16 @@ import logging
 from argparse import Namespace
 from collections.abc import Generator, Iterable
 from contextlib import closing
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 
-from awrad import config, shipped
+from awrad import batch, config, shipped
 from awrad.acoustic.model import AcousticModel, StreamingModel
+from awrad.assembly import voice_encoder
 from awrad.audio import files, microphone
 from awrad.audio.samples import RATE, Samples
 from awrad.errors import AwradError
-from awrad.program import complain
 from awrad.store import Store
 from awrad.voices import gallery_file
 from awrad.voices.encoder import SHORTEST_S, Encoder, average
@@ -32,7 +32,8 @@ log = logging.getLogger(__name__)
 
 
 def enrol(options: Namespace) -> None:
-    name, encoder = checked_name(options.name), Encoder(options.encoder or shipped.VOICE_ENCODER)
+    settings = config.load(config.find(options.config), microphone=options.microphone)
+    name, encoder = checked_name(options.name), Encoder(options.encoder or voice_encoder(settings))
     voice = Voice(encoder.fingerprint, np.zeros((0, encoder.size), np.float32))
     if name in (stored := _stored()):
         voice = check_encoder(name, Voice.from_bytes(name, stored[name]), encoder)
@@ -40,7 +41,7 @@ def enrol(options: Namespace) -> None:
     if options.files:
         speech = np.concatenate([_speech_of(file, model) for file in options.files])
     else:
-        with closing(microphone.capture(options.microphone)) as source:
+        with closing(microphone.capture(settings.microphone)) as source:
             log.info("recite, and say some dhikr, until this stops: about %d seconds", MICROPHONE_S)
             speech = _first(MICROPHONE_S, speech_in(_until(WAIT_S, source), model))
     if len(speech) < LEAST_S * RATE:
@@ -51,20 +52,18 @@ def enrol(options: Namespace) -> None:
 
 
 def identify(options: Namespace) -> int:
-    if not (gallery := Gallery.load(_stored(), options.encoder)):
+    settings = config.load(config.find(options.config))
+    if not (gallery := Gallery.load(_stored(), options.encoder or voice_encoder(settings))):
         raise AwradError("nobody is enrolled with this encoder: run awrad enrol NAME FILE...")
-    model, status = StreamingModel(shipped.PHONEME_MODEL), 0
-    for file in options.files:
-        try:
-            found = _identified(gallery, _speech_of(file, model))
-        except AwradError as error:
-            complain(error)
-            status = 1
-            continue
+    model = StreamingModel(shipped.PHONEME_MODEL)
+
+    def identify_one(file: str, out: TextIO, _: batch.Progress) -> None:
+        found = _identified(gallery, _speech_of(file, model))
         nearest = ", ".join(f"{match['name']} {match['score']:.2f}" for match in found["nearest"])
         line = f"{file}: {found['name'] or 'unknown'} ({nearest or 'too little speech'})"
-        print(json.dumps({"file": file, **found}) if options.json else line)
-    return status
+        print(json.dumps({"file": file, **found}) if options.json else line, file=out)
+
+    return batch.run(identify_one, options.files, workers=1)  # minutes of speech are held for each file
 
 
 def show(options: Namespace) -> None:
