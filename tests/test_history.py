@@ -10,7 +10,7 @@ import pytest
 
 from awrad.events import Flag, Verse
 from awrad.store import FILE, Changes, Counted, Read, Sitting, Store
-from support import AWRAD, assert_refused, awrad
+from support import AWRAD, assert_refused, awrad, running
 
 NAME = '=SUM(1,2); "آمنة"'
 
@@ -30,6 +30,26 @@ def store(state):
 def test_history_shows_counts_and_passages(store):
     lines = ["2027-01-04", f"     32  salawat  ({NAME})", f"  05:30  recited 2:24-25  ({NAME})"]
     assert awrad("history").stdout.splitlines() == lines
+
+
+def test_only_the_last_days_in_use_are_shown(store):
+    days = {id: Sitting(id, date(2027, 1, id), datetime(2027, 1, id, 6).timestamp(), 9) for id in (2, 7, 8, 9)}
+    counts = {Counted(2, "salawat", ""): 1, Counted(8, "salawat", ""): 2}
+    store.save(Changes(days, counts, [Read(7, 1, "", Verse(0, 1, 1, 1))]))
+
+    def shown(days):
+        return [line[-2:] for line in awrad("history", "--days", days).stdout.splitlines() if line[0] != " "]
+
+    assert [shown(days) for days in (1, 2, 9)] == [["08"], ["07", "08"], ["02", "04", "07", "08"]]
+
+
+def test_an_export_that_nobody_reads_does_not_keep_the_daemon_from_saving(store):
+    sitting = {1: Sitting(1, date(2027, 1, 4), 0, 60)}
+    store.save(Changes(sitting, reading=[Read(1, 1, "", Verse(0, 1, 1, 1))] * 9000))
+    with running("history", "export", "json", stdout=subprocess.PIPE) as export:
+        opening = export.stdout.read(1000)
+        store.save(Changes(sitting, {Counted(1, "salawat", ""): 1}))
+        assert len(json.loads(opening + export.stdout.read())["verses"]) == 9002
 
 
 def test_no_history_makes_no_state(state):

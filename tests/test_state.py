@@ -116,7 +116,7 @@ def test_counts_made_before_the_clock_is_set_at_boot_move_to_the_true_day(tmp_pa
     store, today = Store(tmp_path), MONDAY + timedelta(days)
     assert sync(tally).today == store.counts(today) == {"subhanallah": 2}
     assert store.counts(MONDAY) == {"salawat": 1}
-    assert history.table(store, "verses")[0]["time"] == f"{today} 12:00:00"
+    assert next(history.table(store, "verses"))["time"] == f"{today} 12:00:00"
 
 
 def test_a_clock_set_long_after_boot_moves_nothing(tmp_path):

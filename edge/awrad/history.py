@@ -1,13 +1,15 @@
 """The history as tables, for people and their spreadsheets."""
 
 import csv
+import json
+from collections.abc import Iterator
 from typing import Any, TextIO
 
 from awrad.store import Store
 
 _LOCAL = "datetime({}, 'unixepoch', 'localtime')"
 _WHEN = f"day, {_LOCAL.format('started + after')}, reciter, surah, ayah"
-_IN_ORDER = "JOIN sittings ON id = sitting ORDER BY started, after"
+_IN_ORDER = "JOIN sittings ON id = sitting WHERE id = ? ORDER BY after"
 
 # A verse is two columns, since a spreadsheet reads 2:25 as a time of day.
 TABLES = {
@@ -33,19 +35,46 @@ TABLES = {
         " (SELECT count(*) FROM verses WHERE sitting = id) FROM sittings ORDER BY sittings.started",
     ),
 }
+BY_SITTING = ("verses", "flags")  # they grow by thousands of rows a month
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def table(store: Store, name: str) -> list[dict[str, Any]]:
-    columns, query = TABLES[name]
-    return [dict(zip(columns.split(), row, strict=True)) for row in store.rows(query)]
+def table(store: Store, name: str, since: str = "") -> Iterator[dict[str, Any]]:
+    """From that day on."""
+    columns = TABLES[name][0].split()
+    return (dict(zip(columns, row, strict=True)) for row in _rows(store, name, since))
+
+
+def days_in_use(store: Store) -> list[str]:
+    read = store.rows("SELECT DISTINCT day FROM sittings WHERE EXISTS (SELECT * FROM verses WHERE sitting = id)")
+    return sorted({day for day, *_ in [*read, *_rows(store, "counts")]})
 
 
 def write_csv(store: Store, name: str, out: TextIO) -> None:
     writer = csv.writer(out)
     out.write("\ufeff")  # without it, Excel garbles Arabic
     writer.writerow(TABLES[name][0].split())
-    writer.writerows(map(_inert, row.values()) for row in table(store, name))
+    writer.writerows(map(_inert, row) for row in _rows(store, name))
+
+
+def write_json(store: Store, out: TextIO) -> None:
+    """One object of all the tables, with a row on each line."""
+    encode = json.JSONEncoder(ensure_ascii=False).encode
+    for number, name in enumerate(TABLES):
+        out.write(f'{"," if number else "{"}\n "{name}": [')
+        out.writelines(f"{',' * (index > 0)}\n  {encode(row)}" for index, row in enumerate(table(store, name)))
+        out.write("\n ]")
+    out.write("\n}\n")
+
+
+def _rows(store: Store, name: str, since: str = "") -> Iterator[tuple[Any, ...]]:
+    """In short queries: one left open while a slow reader takes its rows would keep the daemon from saving."""
+    query = TABLES[name][1]
+    if name in BY_SITTING:
+        for (sitting,) in store.rows("SELECT id FROM sittings WHERE day >= ? ORDER BY started", since):
+            yield from store.rows(query, sitting)
+    else:
+        yield from (row for row in store.rows(query) if row[0] >= since)
 
 
 def _inert(cell: object) -> object:

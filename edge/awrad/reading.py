@@ -4,6 +4,7 @@ All of it is worked out from the sittings, so discarding one takes back all that
 """
 
 import json
+import math
 from collections import Counter
 from datetime import date, timedelta
 from typing import Any
@@ -17,7 +18,7 @@ DAYS, STUMBLES, SITTINGS = 14, 10, 30  # what a phone has room for
 MAX_BOOKMARKS, MAX_NAME = 20, 48
 UNHEARD = 2  # verses that may be missed or skipped without leaving a bookmark behind
 
-_SINCE = "FROM verses JOIN sittings ON id = sitting WHERE started + after > ?"
+_LATER = "started + seconds >= ?"  # a sitting that may hold a verse read after that moment
 
 
 def days(store: Store, today: date) -> list[dict[str, Any]]:
@@ -36,7 +37,9 @@ def days(store: Store, today: date) -> list[dict[str, Any]]:
 def khatma(store: Store, lexicon: Lexicon) -> list[dict[str, int]]:
     """For each juz, how many different verses have been read since the khatma began."""
     began = float(store.items(KHATMA).get("began", b"0"))
-    read = Counter(map(juz_of, store.rows(f"SELECT DISTINCT surah, ayah {_SINCE}", began)))
+    # CROSS JOIN makes SQLite begin with the sittings, and so pass over the verses of earlier ones.
+    query = f"SELECT DISTINCT surah, ayah FROM sittings CROSS JOIN verses ON id = sitting WHERE {_LATER}"
+    read = Counter(map(juz_of, store.rows(f"{query} AND started + after > ?", began, began)))
     sizes = Counter(juz_of(lexicon.ref(verse)) for verse in range(lexicon.verses))
     return [{"juz": juz, "read": read[juz], "of": size} for juz, size in sizes.items()]
 
@@ -47,15 +50,24 @@ def begin_khatma(store: Store, now: float) -> None:
 
 def bookmarks(store: Store, lexicon: Lexicon) -> list[dict[str, Any]]:
     """Each is the next verse to read. It moves only when reading goes on from it, and al-Fatiha never moves it."""
-    found, fatiha = [], lexicon.surah_starts[1]
-    for name, stored in store.items(BOOKMARK).items():
-        mark = json.loads(stored)
-        due = lexicon.verse(mark["surah"], mark["ayah"])
-        for ref in store.rows(f"SELECT surah, ayah {_SINCE} ORDER BY started, after, verses.rowid", mark["since"]):
-            if 0 <= (verse := lexicon.verse(*ref)) - max(due, fatiha) <= UNHEARD:
-                due = (verse + 1) % lexicon.verses
-        found.append({"name": name, **lexicon.ref(due)._asdict(), "juz": juz_of(lexicon.ref(due))})
-    return found
+    marks = {name: json.loads(stored) for name, stored in store.items(BOOKMARK).items()}
+    due = {name: lexicon.verse(mark["surah"], mark["ayah"]) for name, mark in marks.items()}
+    starts, fatiha = lexicon.surah_starts, lexicon.surah_starts[1]
+    earliest = min((mark["since"] for mark in marks.values()), default=math.inf)
+    sittings = f"SELECT id, started FROM sittings WHERE {_LATER} AND EXISTS (SELECT * FROM verses WHERE sitting = id)"
+    for sitting, started in store.rows(f"{sittings} ORDER BY started", earliest):  # one by one, in flat memory
+        rows = store.rows("SELECT after, surah, ayah FROM verses WHERE sitting = ? ORDER BY after, rowid", sitting)
+        verses = [starts[surah - 1] + ayah - 1 for _, surah, ayah in rows]
+        heard = set(verses)
+        for name, mark in marks.items():
+            if heard.isdisjoint(range(wanted := max(due[name], fatiha), wanted + UNHEARD + 1)):
+                continue
+            for row, verse in zip(rows, verses, strict=True):
+                if 0 <= verse - wanted <= UNHEARD and started + row[0] > mark["since"]:
+                    due[name] = (verse + 1) % lexicon.verses
+                    wanted = max(due[name], fatiha)
+    places = {name: lexicon.ref(verse) for name, verse in due.items()}
+    return [{"name": name, **place._asdict(), "juz": juz_of(place)} for name, place in places.items()]
 
 
 def set_bookmark(store: Store, name: str, surah: int, ayah: int, now: float) -> None:

@@ -1,6 +1,5 @@
 """`awrad history` and its actions. All of them work while the daemon runs."""
 
-import json
 import sys
 from argparse import Namespace
 from collections import defaultdict
@@ -21,7 +20,8 @@ def show(options: Namespace) -> None:
         raise AwradError("--days must be 1 or more")
     lines = defaultdict(list)
     with _store() as store:
-        counts, verses = history.table(store, "counts"), history.table(store, "verses")
+        since = min(history.days_in_use(store)[-options.days :], default="")
+        counts, verses = (list(history.table(store, name, since)) for name in ("counts", "verses"))
     for row in counts:
         lines[row["day"]].append(f"{row['count']:7}  {row['phrase']}{_by(row['reciter'])}")
     passages: list[list[dict[str, Any]]] = []
@@ -33,7 +33,7 @@ def show(options: Namespace) -> None:
         first, last = passage[0], passage[-1]
         span = f"{first['surah']}:{first['ayah']}" + (f"-{last['ayah']}" if last["ayah"] != first["ayah"] else "")
         lines[first["day"]].append(f"  {first['time'][11:16]}  recited {span}{_by(first['reciter'])}")
-    for day in sorted(lines)[-options.days :]:
+    for day in sorted(lines):
         print(day, *lines[day], sep="\n")
     if not lines:
         print(f"no history yet in {config.state_dir()}")
@@ -50,8 +50,7 @@ def _by(reciter: str) -> str:
 def export(options: Namespace) -> None:
     with _store() as store, open(sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=False) as out:
         if options.what == "json":
-            tables = {name: history.table(store, name) for name in history.TABLES}
-            print(json.dumps(tables, ensure_ascii=False, indent=1), file=out)
+            history.write_json(store, out)
         else:
             history.write_csv(store, options.what, out)
 
