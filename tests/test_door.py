@@ -1,6 +1,7 @@
 """Who may come in, by TCP, WebSocket and HTTP, and what they may do."""
 
 import asyncio
+import gzip
 import json
 import socket
 import stat
@@ -160,6 +161,8 @@ def test_http_serves_the_page_and_the_text_and_nothing_else(device, lexicon):
     status, body, headers = get(device, "/")
     assert (status, b"main.js" in body, "default-src 'self'" in headers["Content-Security-Policy"]) == (200, True, True)
     assert get(device, "/", **{"If-None-Match": headers["ETag"]})[:2] == (304, b"")
+    _, packed, headers = get(device, "/", **{"Accept-Encoding": "gzip, deflate"})
+    assert (headers["Content-Encoding"], gzip.decompress(packed)) == ("gzip", body)
     assert json.loads(get(device, "/quran/2.json")[1])["verses"][254]["text"] == lexicon.text(lexicon.verse(2, 255))
     outside = ["/secret", "/../broker.py", "/%2e%2e/broker.py", f"/{device.state}/secret", "/awrad.sqlite", "/vendor/"]
     for path in [*outside, "/quran/0.json", "/quran/115.json"]:

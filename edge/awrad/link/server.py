@@ -1,12 +1,14 @@
 """The open ports: one for the page and its WebSocket, and one for plain MQTT."""
 
 import asyncio
+import gzip
 import logging
 import os
 import socket
 import zlib
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import lru_cache
 from http import HTTPStatus
 from typing import NamedTuple
 
@@ -28,6 +30,7 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-cache",
+    "Vary": "Accept-Encoding",
     "Connection": "close",
 }
 
@@ -127,9 +130,16 @@ async def serve(broker: Broker, site: Site) -> AsyncIterator[Doors]:
 def _respond(site: Site, request: Request) -> Response:
     status, headers, body = HTTPStatus.NOT_FOUND, Headers(HEADERS), b""
     if document := site.get(request.path.partition("?")[0]):
-        headers.update({"Content-Type": document.type, "ETag": f'"{zlib.crc32(document.body):08x}"'})
+        headers.update({"Content-Type": document.type, "ETag": f'W/"{zlib.crc32(document.body):08x}"'})
         if headers["ETag"] in request.headers.get_all("If-None-Match"):
             return Response(HTTPStatus.NOT_MODIFIED, HTTPStatus.NOT_MODIFIED.phrase, headers)
         status, body = HTTPStatus.OK, document.body
+        if any("gzip" in map(str.strip, line.split(",")) for line in request.headers.get_all("Accept-Encoding")):
+            headers["Content-Encoding"], body = "gzip", _packed(body)
     headers["Content-Length"] = str(len(body))
     return Response(status, status.phrase, headers, body)
+
+
+@lru_cache(32)  # the page's files, and a few surahs
+def _packed(body: bytes) -> bytes:
+    return gzip.compress(body, 6, mtime=0)
