@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import psutil
+from numpy.typing import NDArray
 
 from awrad import memory, speed
 from awrad.assembly import assemble
@@ -79,10 +80,10 @@ def heard(inputs: Inputs, name: str, audio: Samples, state: Path | None = None, 
 
 
 @contextmanager
-def microphone(folder: Path) -> Iterator[Any]:
+def microphone(folder: Path, prompt: bool = True) -> Iterator[Any]:
     """A 44.1 kHz stereo source of faint noise, for as long as any path needs it."""
     room = Room(folder)
-    room.plug_in()
+    room.plug_in(prompt)
     (folder / "hiss").write_bytes(hiss(2 * 44_100 * 120).tobytes())
     try:
         with subprocess.Popen(["pacat", "--format=float32le", folder / "hiss"], env=room.env) as player:
@@ -126,23 +127,33 @@ def start(inputs: Inputs, folder: Path) -> Rows:
 
 
 def quiet(inputs: Inputs, folder: Path) -> Rows:
-    """per cent of a core, in a silent room"""
+    """per cent of a core, in a silent room, from a source that delivers as seldom as it is asked to"""
 
-    def spent(process: psutil.Process) -> list[float]:
+    def spent(process: psutil.Process) -> NDArray[np.float64]:
         """The scheduler's count is exact, where `cpu_times` is in hundredths of a second."""
         threads = Path(f"/proc/{process.pid}/task").glob("*/schedstat")
         cpu = sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
-        return [100 * cpu / WATCH_S, process.io_counters().write_bytes]
+        return np.array([100 * cpu / WATCH_S, process.io_counters().write_bytes])
 
-    with microphone(folder) as room, listening(room, folder / "state") as daemon:
+    def resident(processes: list[psutil.Process]) -> int:
+        """A library that both have mapped is in memory once."""
+        maps = [mapped for process in processes for mapped in process.memory_maps()]
+        files = [max(m.rss - m.anonymous for m in maps if m.path == path) for path in {m.path for m in maps}]
+        return int(sum(files) + sum(m.anonymous for m in maps)) >> 20
+
+    write(folder / "speech.wav", inputs.recitation[: WATCH_S * RATE])
+    with microphone(folder, prompt=False) as room, listening(room, folder / "state") as daemon:
         time.sleep(SETTLE_S)
-        processes = [daemon, *daemon.children()]
-        before = np.array(list(map(spent, processes)))
+        (capture,) = daemon.children()
+        groups = {"both": [daemon, capture], "the daemon": [daemon], "its capture process": [capture]}
+        before = {name: sum(map(spent, group)) for name, group in groups.items()}
         time.sleep(WATCH_S)
-        used = np.array(list(map(spent, processes))) - before
-        rows = np.c_[used, [(p.memory_info().rss / 2**20, p.num_threads()) for p in processes]]
-    for name, row in zip(("both", "the daemon", "its capture process"), [rows.sum(0), *rows], strict=True):
-        yield name, row[0], "{:.0f} bytes written, {:.0f} MiB, {:.0f} threads".format(*row[1:])
+        used = {name: sum(map(spent, group)) - before[name] for name, group in groups.items()}
+        mib = {name: resident(group) for name, group in groups.items()}
+        room.play(folder / "speech.wav")
+        for name, group in groups.items():
+            cpu, written = np.asarray(used[name])
+            yield name, cpu, f"{written:.0f} bytes written; {mib[name]} MiB, and {resident(group)} after reciting"
 
 
 def hearing(inputs: Inputs, folder: Path) -> Rows:

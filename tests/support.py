@@ -167,10 +167,11 @@ class Room:
         }
         self._server = None
 
-    def plug_in(self):
+    def plug_in(self, prompt=True):
+        """A `prompt` one delivers every 50 ms, so `play` is heard at once; otherwise as seldom as a client asks."""
         self._socket.unlink(missing_ok=True)
         modules = [
-            "module-null-sink norewinds=1",
+            f"module-null-sink norewinds={prompt:d}",
             f"module-native-protocol-unix auth-anonymous=1 socket={self._socket}",
         ]
         command = ["pulseaudio", "-n", "--exit-idle-time=-1", "--use-pid-file=no", "--disable-shm"]

@@ -102,7 +102,7 @@ class Daemon:
         systemd.notify("READY=1")
         try:
             while not saving.done():
-                await asyncio.wait([saving], timeout=TICK_S)
+                await asyncio.wait([saving], timeout=self._until_tick())
                 self._attend()
         finally:
             systemd.notify("STOPPING=1")
@@ -116,18 +116,24 @@ class Daemon:
         """Apart from `_attend`, so that a slow disk holds up neither a pause nor the watchdog."""
         last = False
         while not last:
-            last = bool((await asyncio.wait([listening], timeout=TICK_S))[0])
-            await self._settle()
+            last = bool((await asyncio.wait([listening], timeout=self._until_tick()))[0])
+            if await self._sync() or last:
+                self._deliver([])
 
-    async def _sync(self) -> None:
+    def _until_tick(self) -> float:
+        """Both loops wake together, since waking costs more than their work does."""
+        return TICK_S - self._loop.time() % TICK_S
+
+    async def _sync(self) -> bool:
         async with self._syncing:
             items, epoch = self._keeper.items, self._keeper.epoch
-            await self._tally.sync()
+            changed = await self._tally.sync()
             if epoch != self._keeper.epoch:
                 self._controls.start_over()
             if items != self._keeper.items:
                 self._listener.rebuild()
                 self._board.phrases = await asyncio.to_thread(self._phrases)
+        return changed
 
     async def _settle(self) -> None:
         await self._sync()

@@ -33,7 +33,7 @@ def showing(board: Board) -> Iterator[Show]:
 class Journal:
     """One line for each passage or run of a phrase, once it is over."""
 
-    QUIET_TICKS = 15  # the daemon calls about once a second
+    QUIET_TICKS = 8  # the daemon calls about once a second
     WARNING_GAP_S = 600.0  # so that a struggling device does not wear out its card with the journal
 
     def __init__(self, board: Board) -> None:

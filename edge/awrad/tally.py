@@ -85,8 +85,11 @@ class Tally:
         if len(self._unsaved.reading) < MAX_UNSAVED:
             self._unsaved.reading.append(Read(sitting.id, sitting.seconds, self.reciter, event))
 
-    async def sync(self) -> None:
-        """Saves what has changed, turns the day, and takes up other programs' changes. One call at a time."""
+    async def sync(self) -> bool:
+        """Saves what has changed, turns the day, and takes up other programs' changes. One call at a time.
+
+        True if the totals were read again.
+        """
         self._follow_clock()
         if self._unsaved.sittings:
             saving, self._unsaved = self._unsaved, Changes()
@@ -100,6 +103,7 @@ class Tally:
             self.today, self.all_time = totals
             for key, n in self._unsaved.counts.items():
                 self._total(self._sittings[key.sitting], key.phrase, n)
+        return totals is not None
 
     def _total(self, sitting: Sitting, phrase: str, delta: int) -> None:
         self.all_time[phrase] += delta

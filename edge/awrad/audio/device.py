@@ -18,12 +18,12 @@ from typing import Any
 from awrad.errors import AwradError
 
 BLOCK_S = 0.32  # a whole chunk of the model, since waking costs more than a quiet room's audio does
-PERIODS = 4  # of the device in a block
+PERIODS = 2  # of the device in a block: each wakes us, and one must be read while the other fills
 PERIOD_S = BLOCK_S / PERIODS
 CHANNELS = 2  # virtual devices offer dozens, all copies; PortAudio adapts to hardware that insists on more
 OPENING_S = 20  # to find and open a device
 STALL_S = 5  # without a block: the device is gone
-HEADER = struct.Struct("d?")  # of each block: when it was read, and whether audio was lost before it
+HEADER = struct.Struct("d?3x")  # of each block: when it was read, whether audio was lost before it, and alignment
 TONE_HZ, TONE_S, TONE_PEAK = 660, 0.3, 0.15  # brief and soft: it is heard during worship
 
 
@@ -79,7 +79,7 @@ def _record(portaudio: Any, wanted: str) -> None:
                 signal.alarm(STALL_S)
                 block, overflowed = stream.read(PERIODS * period)
                 signal.alarm(0)
-                sys.stdout.buffer.write(HEADER.pack(time.monotonic(), overflowed) + bytes(block))
+                sys.stdout.buffer.write(HEADER.pack(time.monotonic(), overflowed) + block)
                 sys.stdout.buffer.flush()
         finally:
             os._exit(1)  # closing a lost device can hang, and the pipe now carries only blocks

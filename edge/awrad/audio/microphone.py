@@ -74,6 +74,6 @@ class Microphone:
                 if overflowed:
                     self.dropped += max(PERIOD_S, heard_at - before - BLOCK_S)
                 before = heard_at
-                self._backlog.put((heard_at, np.frombuffer(data[HEADER.size :], np.float32)))
+                self._backlog.put((heard_at, np.frombuffer(data, np.float32, offset=HEADER.size)))
         finally:
             self._backlog.put(None)

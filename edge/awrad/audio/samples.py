@@ -18,13 +18,15 @@ class Converter:
 
     def convert(self, frames: NDArray[np.float32]) -> Samples:
         """`frames` has one column for each channel."""
-        frames = np.nan_to_num(frames, posinf=0, neginf=0)
+        if not np.isfinite(frames).all():  # the look is much cheaper than the cure
+            frames = np.nan_to_num(frames, posinf=0, neginf=0)
         if len(self._agreement) == 1:
             return self._resample(frames[:, 0], last=False)
         # A channel wired in opposite polarity would cancel the first in a plain mean.
-        self._agreement += np.einsum("fc,f->c", frames, frames[:, 0])
-        weights = np.where(self._agreement < 0, -1, 1).astype(np.float32) / len(self._agreement)
-        return self._resample(np.einsum("fc,c->f", frames, weights), last=False)
+        with np.errstate(all="ignore"):  # a damaged file can hold any number
+            self._agreement += frames[:, 0] @ frames
+        weights = np.copysign(1 / len(self._agreement), self._agreement, dtype=np.float32)
+        return self._resample(frames @ weights, last=False)
 
     def flush(self) -> Samples:
         return self._resample(np.zeros(0, np.float32), last=True)

@@ -18,7 +18,7 @@ import numpy as np
 from awrad import config, cue, shipped, speed, state
 from awrad.assembly import as_the_daemon_would
 from awrad.audio import files, portaudio
-from awrad.audio.device import PERIODS, stable
+from awrad.audio.device import stable
 from awrad.audio.microphone import Microphone
 from awrad.audio.samples import RATE
 from awrad.config import Config
@@ -28,6 +28,7 @@ from awrad.link import address, client, pairing, server
 from awrad.store import Store, copies
 
 LISTEN_S = 5.0
+PIECES = 4  # of a block, each with its own level: about a syllable
 QUIET_DB = -55.0  # speech below this is near the noise of a cheap converter
 MIN_RISE_DB = 10.0  # of speech over the room
 CLIPPED = 0.001  # the share of samples at full scale that can be heard as distortion
@@ -65,7 +66,7 @@ def _microphone(settings: Config) -> Iterator[str]:
     with closing(microphone.blocks()) as blocks:
         for samples in blocks:
             clipped.append(np.mean(np.abs(microphone.frames) > 0.99))
-            powers += [piece.var() for piece in np.array_split(samples, PERIODS)]
+            powers += [piece.var() for piece in np.array_split(samples, PIECES)]
             if (heard := heard + len(samples)) >= LISTEN_S * RATE:
                 break
     if not any(powers):

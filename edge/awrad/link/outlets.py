@@ -38,6 +38,7 @@ class Outlets:
         self._broker = Broker(self._prefix, secret, obey)
         self._link = self._group = None
         self._closed = asyncio.Event()
+        self._states: dict[str, dict[str, Any]] = {}
         self._counts: dict[str, Any] = {}
         self._entities: set[str] = set()
         if config.broker is not None:
@@ -95,10 +96,14 @@ class Outlets:
             await asyncio.sleep(METER_S)
 
     def retain(self, topic: str, state: dict[str, Any]) -> None:
+        """`state` must not be changed afterwards."""
+        if state == self._states.get(topic):
+            return
+        self._states[topic] = state
         self._broker.retain(topic, payload := _json(state))
         if self._link:
             self._link.retain(self._prefix + topic, payload)
-            if topic == "counts" and state != self._counts:
+            if topic == "counts":
                 self._pass_on(self._link, state)
 
     def announce(self, topic: str, message: dict[str, Any]) -> None:
