@@ -16,7 +16,7 @@ import aiomqtt
 import numpy as np
 
 from awrad import config, cue, shipped, speed, state
-from awrad.assembly import as_the_daemon_would
+from awrad.assembly import Assembly, assemble, load_models
 from awrad.audio import files, portaudio
 from awrad.audio.device import stable
 from awrad.audio.microphone import Microphone
@@ -141,14 +141,16 @@ def _clock(settings: Config) -> Iterator[str]:
 
 
 def _models(settings: Config) -> Iterator[str]:
-    assembly = as_the_daemon_would(settings)
-    assembly.pipeline()  # refuses an only voice that is not enrolled
-    found = speed.measure(replace(assembly, only_voice=None), files.read(shipped.DEMO))
+    models = load_models(settings)
+    found = speed.measure(Assembly(models), files.read(shipped.DEMO))
     if [(event.surah, event.ayah) for event in found.events if isinstance(event, Verse)] != DEMO_VERSES:
         raise AwradError("they mishear the bundled recording on this processor; install Awrad again")
     yield f"they hear the bundled recording rightly, using {found.load:.1%} of a core; `awrad bench` says more"
     if not found.keeps_up:
         raise AwradError(found.verdict)
+    if settings.only_voice is not None:
+        with closing(Store.if_any(config.state_dir())) as store:
+            assemble(models, settings, store).pipeline()
 
 
 def _cues(settings: Config) -> Iterator[str]:
