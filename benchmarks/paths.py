@@ -244,9 +244,9 @@ def page(inputs: Inputs, folder: Path) -> Rows:
 
     with Device(folder) as device, chromium() as browser:
         for name, slow in {"loopback": False, "5 Mbit/s and 30 ms": True}.items():
-            first, second = map(min, zip(*(visits(slow) for _ in range(ROUNDS)), strict=True))
-            yield f"first load, {name}", *first
-            yield f"second load, {name}", *second
+            rounds = [visits(slow) for _ in range(ROUNDS)]
+            for index, load in enumerate(("first", "second")):
+                yield f"{load} load, {name}", *min(both[index] for both in rounds)
 
 
 PATHS: dict[str, Callable[[Inputs, Path], Rows]] = {"help": usage} | {

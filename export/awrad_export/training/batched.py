@@ -1,7 +1,5 @@
 """The phoneme network over whole rows of a batch, for training. It agrees with the chunk-by-chunk form."""
 
-import math
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -36,14 +34,14 @@ def logits(net: PhonemeNet, mel: Tensor, chunk: int, positions: Tensor | None = 
 
 def _attend(layer: Layer, x: Tensor, chunk: int) -> Tensor:
     """Each block of `LEFT` queries meets its own block and the one before, masked to what streaming would see."""
-    width = layer.heads * HEAD
-    q, kv = layer.qkv(layer.attn_norm(x)).split([width, 2 * width], -1)
-    kv = kv.reshape(len(x), -1, LEFT, 2 * width)
+    q, kv = layer.qkv(layer.attn_norm(x)).split([layer.width, 2 * layer.width], -1)
+    kv = kv.reshape(len(x), -1, LEFT, 2 * layer.width)
     kv = torch.cat([F.pad(kv, (0, 0, 0, 0, 1, 0))[:, :-1], kv], 2)
     k, v = kv.reshape(-1, 2 * LEFT, 2, layer.heads, HEAD).permute(2, 0, 3, 1, 4)
     q = q.reshape(-1, LEFT, layer.heads, HEAD).transpose(1, 2)
     start, key = (torch.arange(LEFT) // chunk * chunk)[:, None], torch.arange(-LEFT, LEFT)
     bias = layer.distance_bias(LEFT).masked_fill((key < start - LEFT) | (key >= start + chunk), -1e4)
-    weights = (q @ k.transpose(2, 3) / math.sqrt(HEAD) + bias.to(q)).softmax(-1)  # on a CPU, quicker than the fused one
-    attended: Tensor = layer.out((weights @ v).transpose(1, 2).reshape(len(x), -1, width))
+    attended: Tensor = layer.out(
+        F.scaled_dot_product_attention(q, k, v, bias[None].to(q)).transpose(1, 2).reshape(x.shape)
+    )
     return attended

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from awrad_export import inputs, torchaudio_stand_in  # noqa: F401
-from awrad_export.network import HEAD, Layer, PhonemeNet
+from awrad_export.network import PhonemeNet
 
 # isort: split
 import transformers
@@ -25,9 +25,7 @@ def start(model: str, tokens: list[str]) -> tuple[PhonemeNet, Tensor]:
         if transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False).model_type != "whisper":
             raise ValueError
         encoder = transformers.WhisperModel.from_pretrained(folder, weights_only=True).encoder.float()
-        width, theirs = encoder.config.d_model, encoder.state_dict()
-        layers = [Layer(width, range(width // HEAD), encoder.config.encoder_ffn_dim) for _ in encoder.layers]
-        net = PhonemeNet(width, layers, tokens)
+        net, theirs = PhonemeNet(encoder.config.d_model, len(encoder.layers), tokens), encoder.state_dict()
         table = theirs["embed_positions.weight"]
         ours = net.state_dict() | {"offset": table.mean(0)}
         for part in ("weight", "bias"):
