@@ -45,10 +45,17 @@ def main(recitation: str) -> None:
         job()
         return (time.thread_time() - began) / (samples / RATE)
 
+    def follow(lightly: bool) -> None:
+        pipeline = Pipeline(models)
+        for chunk in chunks:
+            pipeline.hearing.light &= lightly
+            pipeline.feed(chunk)
+
     with TemporaryDirectory() as folder:
         plain, blocks = baselines(Path(folder)).values()
     jobs: dict[str, Callable[[], float]] = {
-        "Awrad, the whole pipeline": lambda: cost(lambda: list(map(Pipeline(models).feed, chunks)), len(audio)),
+        "Awrad, the whole pipeline": lambda: cost(lambda: follow(lightly=True), len(audio)),
+        "Awrad, never hearing lightly": lambda: cost(lambda: follow(lightly=False), len(audio)),
         "wav2vec2-base, plain int8, one pass": lambda: cost(lambda: list(map(plain.whole, pieces)), len(audio)),
         "wav2vec2-base, int8 in blocks, one pass": lambda: cost(lambda: list(map(blocks.whole, pieces)), len(audio)),
         "wav2vec2-base, plain int8, chunked live": lambda: cost(

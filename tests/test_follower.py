@@ -54,6 +54,12 @@ def test_a_start_at_any_word_locks_on_it_or_its_twin(error, most_wrong):
     assert outcomes.count("right") >= 55
 
 
+@pytest.mark.parametrize("sound", "mw")
+def test_a_stray_sound_after_a_verse_does_not_show_the_next(sound):
+    events = simulate([*passage(71, 23, 24), spell(sound), 1.0])  # 71:25 begins with "mimma"
+    assert [(e.ayah, e.word) for e in events if isinstance(e, Word)][-1] == (24, len(words(71, 24)))
+
+
 @pytest.mark.parametrize("ref", [(36, 1), (20, 1), (19, 1), (55, 64), (74, 21), (112, 2)])
 def test_a_short_verse_said_alone(ref):
     events = simulate(passage(*ref))

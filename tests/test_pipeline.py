@@ -3,7 +3,7 @@ import pytest
 
 from awrad.acoustic.hearing import Hearing
 from awrad.audio.samples import RATE
-from awrad.events import Word
+from awrad.events import Verse, Word
 from awrad.pipeline import Pipeline
 from support import DEMO_COUNTS, DEMO_VERSES, counts, replay, verses
 
@@ -70,3 +70,25 @@ def test_larger_chunks_hear_the_same(models, demo):
     pipeline.economise(2)
     events = pipeline.feed(np.pad(demo, (8 * RATE, 0))) + pipeline.finish()
     assert (counts(events), verses(events)) == (DEMO_COUNTS, DEMO_VERSES)
+
+
+def test_only_a_recitation_under_way_is_heard_lightly(models, demo, tasbeeh):
+    pipeline, chunk = Pipeline(models), models.acoustic.chunk
+    audio, events, light = np.concatenate([demo, tasbeeh]), [], []
+    for start in range(0, len(audio), chunk):
+        light += [start / RATE] * pipeline.hearing.light
+        events += pipeline.feed(audio[start : start + chunk])
+    assert len(light) > 8
+    assert next(e.at for e in events if isinstance(e, Verse)) <= min(light) < max(light) < len(demo) / RATE
+    assert counts(events + pipeline.finish())["subhanallah"] == 6
+
+
+def test_a_light_hearing_lapses_unless_it_is_asked_for_again(models, demo):
+    def posteriors(light):
+        hearing = Hearing(models.acoustic)
+        hearing.light = light
+        rows = [chunk.posteriors for chunk in hearing.feed(demo[RATE : 3 * RATE])]
+        assert not hearing.light
+        return rows
+
+    assert not np.array_equal(posteriors(True)[0], posteriors(False)[0])

@@ -97,6 +97,37 @@ def test_a_phoneme_fine_tune_lowers_the_loss_exports_and_runs(labelled, tmp_path
     assert (counts(events), verses(events)) == (DEMO_COUNTS, DEMO_VERSES)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_stand_in_drops_redundant_units_and_loses_nothing(seed):
+    import torch
+    import torch.nn.functional as F
+
+    from awrad_export.network import Layer
+    from awrad_export.training.light import stand_in
+
+    torch.manual_seed(seed)
+    layer, x, copies = Layer(64).requires_grad_(False), torch.randn(4000, 64), torch.randperm(256) % 40
+    layer.up.weight.copy_(layer.up.weight[copies])
+    layer.up.bias.copy_(layer.up.bias[copies])
+    inner = F.pad(F.gelu(layer.up(x)), (0, 1), value=1).double()
+    wanted = layer.down(F.gelu(layer.up(x)))
+    enough, too_few = ((stand_in(layer, inner.T @ inner, n)(x) - wanted).norm() / wanted.norm() for n in (40, 30))
+    assert enough < 0.01 < too_few
+
+
+def test_an_export_with_stand_ins_hears_the_demo_either_way(labelled, tmp_path, demo, capsys, monkeypatch):
+    from awrad_export.training import light
+
+    monkeypatch.setattr(light, "BATCHES", 4)
+    checkpoint, model = MODELS / "phoneme-net.pt", tmp_path / "light.onnx"
+    assert export_here("phonemes", checkpoint, "--light", labelled, "--output", model) == 0
+    assert "light phonemes agree" in capsys.readouterr().out
+    models = Models.load(model)
+    assert not np.array_equal(*(models.acoustic.stream()(demo[RATE : RATE + 5120], mode) for mode in (False, True)))
+    events = replay(models, demo)
+    assert (counts(events), verses(events)) == (DEMO_COUNTS, DEMO_VERSES)
+
+
 def test_training_can_start_from_whisper(labelled, tmp_path, capsys):
     import torch
 

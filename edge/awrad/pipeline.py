@@ -90,6 +90,7 @@ class Pipeline:
                 events.append(item)
             else:
                 events += self._unless_by_heads(self.interpreter.hear(item, self._now))
+                self.hearing.light = self.interpreter.follower.at_ease
                 events += self.heads.hear(item, self._now) if self.heads else []
         return events
 

@@ -7,7 +7,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from awrad.acoustic.model import AcousticModel, LogProbs
+from awrad.acoustic.model import AcousticModel, Step
 from awrad.assembly import Assembly
 from awrad.audio.samples import RATE, Samples
 from awrad.errors import AwradError
@@ -99,7 +99,7 @@ class _TimedModel:
         self.tokens, self.chunk, self.frame, self.delay = model.tokens, model.chunk, model.frame, model.delay
         self._model, self._clocks = model, clocks
 
-    def stream(self) -> Callable[[Samples], LogProbs]:
+    def stream(self) -> Step:
         return self._clocks.timed("model", self._model.stream())
 
 

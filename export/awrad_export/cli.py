@@ -35,6 +35,7 @@ def parser() -> argparse.ArgumentParser:
         "phonemes", "export the phoneme network as streaming int8 ONNX", f"models/{shipped.PHONEME_MODEL.name}"
     )
     phonemes.add_argument("checkpoint", type=Path, nargs="?", default=Path(PHONEME_CHECKPOINT))
+    phonemes.add_argument("--light", type=Path, metavar="SET", help="a training set, to fit the cheaper way of hearing")
     wav2vec2 = command("wav2vec2", "export a wav2vec2 CTC model as int8 ONNX", "wav2vec2.int8.onnx")
     wav2vec2.add_argument("model", help="a folder, or a Hugging Face id (set HF_TOKEN for a private one)")
     ecapa = command("ecapa", "export an ECAPA-TDNN voice encoder as int8 ONNX, with its gallery", "ecapa.int8.onnx")

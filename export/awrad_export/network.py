@@ -5,9 +5,8 @@ Attention sees its own chunk and `LEFT` earlier frames, and every convolution is
 """
 
 import math
-from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 
 import torch
 import torch.nn.functional as F
@@ -72,67 +71,81 @@ def convolve(conv: nn.Conv1d, x: Tensor) -> Tensor:
     return F.linear(taps[None], conv.weight.transpose(1, 2).flatten(1), conv.bias)[0]
 
 
-class Layer(nn.Module):
-    distances: Tensor
-    taps: Tensor
+def distance_bias(heads: int, frames: int) -> Tensor:
+    """ALiBi penalty for `frames` queries over the `LEFT` cached frames and themselves."""
+    slopes = 2.0 ** -torch.linspace(1, 6, heads)
+    return -slopes[:, None, None] * (torch.arange(frames)[:, None] - torch.arange(-LEFT, frames)).abs()
 
-    def __init__(self, width: int, heads: Sequence[int], inner: int) -> None:
-        """`heads` numbers those that are left of Whisper's. Each number has its own reach."""
+
+class Chunk(NamedTuple):
+    """What all layers at one frame rate need to know of a chunk."""
+
+    taps: Tensor
+    """For each frame, the rows of its convolution."""
+    distances: Tensor
+    light: Tensor
+    """So many of its frames go through the light stand-ins."""
+
+
+class Layer(nn.Module):
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.kept, self.heads = list(heads), len(heads)
+        self.width, self.heads = width, width // HEAD
         self.conv_norm, self.attn_norm, self.ff_norm = (nn.LayerNorm(width) for _ in range(3))
         self.conv = nn.Conv1d(width, width, KERNEL, groups=width, bias=False)
-        self.qkv, self.out = nn.Linear(width, 3 * self.heads * HEAD), nn.Linear(self.heads * HEAD, width)
-        self.up, self.down = nn.Linear(width, inner), nn.Linear(inner, width)
-        self._slopes = (2.0 ** -torch.linspace(1, 6, width // HEAD))[self.kept]
-        self.register_buffer("distances", self.distance_bias(MAX_FRAMES), persistent=False)
-        self.register_buffer("taps", torch.arange(MAX_FRAMES)[:, None] + torch.arange(KERNEL), persistent=False)
+        self.qkv, self.out = nn.Linear(width, 3 * width), nn.Linear(width, width)
+        self.up, self.down = nn.Linear(width, 4 * width), nn.Linear(4 * width, width)
+        self.light: nn.Module | None = None
+        """A cheaper stand-in for `up` and `down`. They have no cache, so a stream may change over at any chunk."""
 
-    def distance_bias(self, frames: int) -> Tensor:
-        """ALiBi penalty for `frames` queries over the `LEFT` cached frames and themselves."""
-        return -self._slopes[:, None, None] * (torch.arange(frames)[:, None] - torch.arange(-LEFT, frames)).abs()
+    def feed_forward(self, x: Tensor, light: Tensor | None = None) -> Tensor:
+        """A product of no rows costs nothing, so the graph needs no branch."""
+        x = self.ff_norm(x)
+        if self.light is None or light is None:
+            change: Tensor = self.down(F.gelu(self.up(x)))
+            return change
+        return torch.cat([self.light(x[:light]), self.down(F.gelu(self.up(x[light:])))])
 
-    def feed_forward(self, x: Tensor) -> Tensor:
-        change: Tensor = self.down(F.gelu(self.up(self.ff_norm(x))))
-        return change
-
-    def forward(self, x: Tensor, past: Tensor, keys: Tensor, values: Tensor) -> tuple[Tensor, ...]:
+    def forward(self, x: Tensor, chunk: Chunk, past: Tensor, keys: Tensor, values: Tensor) -> tuple[Tensor, ...]:
         """x: (frames, 1, width); past: (KERNEL - 1, 1, width); keys, values: (LEFT, heads, HEAD).
 
         Time comes first, so that each cache grows by one copy and is then cut without any.
         """
-        frames = x.shape[0]
         past = torch.cat([past, self.conv_norm(x)])
-        x = x + (past[self.taps[:frames]] * self.conv.weight.permute(2, 1, 0)).sum(1)  # ONNX's own is far slower
+        x = x + (past[chunk.taps] * self.conv.weight.permute(2, 1, 0)).sum(1)  # ONNX's own is far slower
         q, k, v = self.qkv(self.attn_norm(x)).reshape(-1, 3 * self.heads, HEAD).split(self.heads, 1)
         keys, values = torch.cat([keys, k]), torch.cat([values, v])
         scores = q.transpose(0, 1) @ keys.permute(1, 2, 0) / math.sqrt(HEAD)
-        attended = (scores + self.distances[:, :frames, : LEFT + frames]).softmax(-1) @ values.transpose(0, 1)
-        x = x + self.out(attended.transpose(0, 1).reshape(-1, 1, self.heads * HEAD))
-        return x + self.feed_forward(x), past, keys, values
+        attended = (scores + chunk.distances).softmax(-1) @ values.transpose(0, 1)
+        x = x + self.out(attended.transpose(0, 1).reshape(-1, 1, self.width))
+        return x + self.feed_forward(x, chunk.light), past, keys, values
 
 
 class PhonemeNet(nn.Module):
-    def __init__(self, width: int, layers: Iterable[Layer], tokens: list[str]) -> None:
+    taps: Tensor
+    distances: Tensor
+
+    def __init__(self, width: int, depth: int, tokens: list[str]) -> None:
         super().__init__()
         self.width, self.tokens = width, tokens
         self.features = LogMel()
         self.conv1, self.conv2 = nn.Conv1d(MELS, width, 3), nn.Conv1d(width, width, 3, stride=2)
         self.offset = nn.Parameter(torch.zeros(width))
-        self.layers = nn.ModuleList(layers)
+        self.layers = nn.ModuleList(Layer(width) for _ in range(depth))
         self.norm, self.head = nn.LayerNorm(width), nn.Linear(width, 2 * len(tokens))
+        self.register_buffer("taps", torch.arange(MAX_FRAMES)[:, None] + torch.arange(KERNEL), persistent=False)
+        self.register_buffer("distances", distance_bias(width // HEAD, MAX_FRAMES), persistent=False)
 
     @property
     def stack(self) -> list[Layer]:
         return cast(list[Layer], list(self.layers))
 
     def initial_state(self) -> list[Tensor]:
-        shapes: list[tuple[int, ...]] = [(N_FFT - HOP,), (3, MELS)]
-        for layer in self.stack:
-            shapes += [(KERNEL - 1, 1, self.width), (LEFT, layer.heads, HEAD), (LEFT, layer.heads, HEAD)]
-        return [torch.zeros(shape) for shape in shapes]
+        cache = (LEFT, self.width // HEAD, HEAD)
+        layers = [(KERNEL - 1, 1, self.width), cache, cache] * len(self.layers)
+        return [torch.zeros(shape) for shape in [(N_FFT - HOP,), (3, MELS), *layers]]
 
-    def forward(self, audio: Tensor, *state: Tensor) -> tuple[Tensor, ...]:
+    def forward(self, audio: Tensor, light: Tensor, *state: Tensor) -> tuple[Tensor, ...]:
         """One chunk of samples -> its log-probabilities, then each cache with the chunk's rows added."""
         audio = torch.cat([state[0], audio])
         mel = torch.cat([state[1], self.features(audio)])
@@ -141,7 +154,10 @@ class PhonemeNet(nn.Module):
         for index, layer in enumerate(self.layers):
             if index == POOL_AFTER:
                 x = x.reshape(-1, 2, 1, self.width).mean(1)
-            x, *caches = layer(x, *state[2 + 3 * index : 5 + 3 * index])
+            if index in (0, POOL_AFTER):
+                frames = x.shape[0]
+                chunk = Chunk(self.taps[:frames], self.distances[:, :frames, : LEFT + frames], light)
+            x, *caches = layer(x, chunk, *state[2 + 3 * index : 5 + 3 * index])
             after += caches
         return self.head(self.norm(x)).reshape(-1, len(self.tokens)).log_softmax(-1), *after
 
@@ -149,15 +165,11 @@ class PhonemeNet(nn.Module):
 def load(checkpoint: Path) -> PhonemeNet:
     with inputs.expecting(checkpoint, "a checkpoint of the phoneme network"):
         saved = inputs.tensors(checkpoint)
-        width, weights = saved["width"], saved["weights"]
-        heads = saved.get("heads", [range(width // HEAD)] * saved["depth"])
-        layers = [Layer(width, kept, len(weights[f"layers.{index}.up.bias"])) for index, kept in enumerate(heads)]
-        net = PhonemeNet(width, layers, saved["tokens"])
-        net.load_state_dict(weights)
+        net = PhonemeNet(saved["width"], saved["depth"], saved["tokens"])
+        net.load_state_dict(saved["weights"])
     return net.eval()
 
 
 def save(net: PhonemeNet, checkpoint: Path) -> None:
     weights = {key: value.half().cpu() for key, value in net.state_dict().items()}
-    sizes = {"width": net.width, "depth": len(net.layers), "heads": [layer.kept for layer in net.stack]}
-    torch.save({"weights": weights, "tokens": net.tokens, **sizes}, checkpoint)
+    torch.save({"weights": weights, "tokens": net.tokens, "width": net.width, "depth": len(net.layers)}, checkpoint)

@@ -41,11 +41,13 @@ class Hearing:
         self._admitted = 0  # of those waiting
         self.stride = 1
         """Chunks in each step of the model. Two cost less, and answer later."""
+        self.light = False
+        """Whether a rough hearing will do for the next step. It lapses, since speech may be held back downstream."""
         self.position = 0
         """Samples taken so far, in whole chunks."""
 
     def feed(self, samples: Samples) -> Iterator[Heard]:
-        samples = np.concatenate([self._rest, samples], dtype=np.float32)
+        samples = np.concatenate([self._rest, samples], dtype=np.float32)  # a copy, since chunks are kept
         whole = len(samples) - len(samples) % self._chunk
         self._rest = samples[whole:]
         for chunk in samples[:whole].reshape(-1, self._chunk):
@@ -64,7 +66,8 @@ class Hearing:
         while self._admitted and len(self._waiting) >= stride:
             taken = [self._waiting.popleft() for _ in range(stride)]
             self._admitted = max(0, self._admitted - stride)
-            rows = np.exp(self._step(np.concatenate([chunk for _, chunk, _ in taken]))).dot(self._merge)
+            log_probs = self._step(np.concatenate([chunk for _, chunk, _ in taken]), self.light)
+            rows, self.light = np.exp(log_probs).dot(self._merge), False
             for (start, chunk, levels), posteriors in zip(taken, rows.reshape(stride, -1, BLANK + 1), strict=True):
                 if min(posteriors[:, BLANK].tolist()) < 0.5:  # with cold caches, thrice as quick as NumPy
                     self._gate.heard_phoneme(levels)

@@ -1,7 +1,6 @@
 """What the pipeline needs of an acoustic model, and the streaming ONNX model that ships."""
 
 import json
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -16,6 +15,13 @@ LogProbs = NDArray[np.float32]
 """A row for each frame and a column for each token."""
 
 BLANK_TOKEN = "<blank>"
+AUDIO, LIGHT = "audio", "light"  # a streaming model's inputs, besides its caches
+ALL_FRAMES = 1 << 20
+
+
+class Step(Protocol):
+    def __call__(self, samples: Samples, light: bool = False) -> LogProbs:
+        """With `light`, a model that has a cheaper and rougher way to hear uses it for these samples."""
 
 
 class AcousticModel(Protocol):
@@ -27,7 +33,7 @@ class AcousticModel(Protocol):
     delay: int
     """Samples from the start of a word until its first phoneme fires."""
 
-    def stream(self) -> Callable[[Samples], LogProbs]:
+    def stream(self) -> Step:
         """A fresh stream: call it with one chunk after another, or with two at a time."""
 
 
@@ -64,15 +70,16 @@ class StreamingModel:
         keys = ("tokens", "chunk_samples", "frame_samples", "delay_samples")
         self.tokens, self.chunk, self.frame, self.delay = described(self._session, path, "an acoustic model", *keys)
 
-    def stream(self) -> Callable[[Samples], LogProbs]:
-        audio, *inputs = self._session.get_inputs()
+    def stream(self) -> Step:
+        inputs = {node.name: node.shape for node in self._session.get_inputs()}
         outputs = [node.name for node in self._session.get_outputs()]
-        caches = {node.name: np.zeros(node.shape, np.float32) for node in inputs}
-        name, tails = audio.name, [(node.name, slice(-node.shape[0], None)) for node in inputs]
+        modes = [{LIGHT: np.array(frames)} if LIGHT in inputs else {} for frames in (0, ALL_FRAMES)]
+        caches = {name: np.zeros(shape, np.float32) for name, shape in inputs.items() if name not in (AUDIO, LIGHT)}
+        tails = [(name, slice(-len(cache), None)) for name, cache in caches.items()]
 
-        def step(samples: Samples) -> LogProbs:
+        def step(samples: Samples, light: bool = False) -> LogProbs:
             log_probs: LogProbs
-            log_probs, *grown = self._session.run(outputs, {name: samples, **caches})
+            log_probs, *grown = self._session.run(outputs, {AUDIO: samples, **modes[light], **caches})
             caches.update((cache, rows[tail]) for (cache, tail), rows in zip(tails, grown, strict=True))
             return log_probs
 

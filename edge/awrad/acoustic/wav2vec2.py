@@ -1,12 +1,11 @@
 """An exported wav2vec2 as an acoustic model. It is not causal, so each chunk is heard inside a longer window."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 
-from awrad.acoustic.model import LogProbs, described, open_session
+from awrad.acoustic.model import LogProbs, Step, described, open_session
 from awrad.audio.samples import Samples
 
 INPUT = "input_values"
@@ -32,11 +31,11 @@ class Wav2Vec2Model:
         logits: LogProbs = self._session.run(None, {INPUT: audio[None], **mask})[0][0]
         return logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
 
-    def stream(self) -> Callable[[Samples], LogProbs]:
+    def stream(self) -> Step:
         """Windows start on a frame, so each frame is given once: the one that began `AHEAD` samples earlier."""
         past: Samples = np.zeros(AHEAD, np.float32)
 
-        def step(samples: Samples) -> LogProbs:
+        def step(samples: Samples, light: bool = False) -> LogProbs:
             nonlocal past
             window, first = np.concatenate([past, samples]), (len(past) - AHEAD) // FRAME
             past = window[-BEHIND - AHEAD :]

@@ -20,6 +20,7 @@ WHOLE_VERSE = 2.0  # evidence for a verse said from end to end
 CLUTTER = 1.0  # more, for each sound of other speech just before the run
 MAX_CLUTTER, MAX_CLUTTER_WHOLE = 18.0, 12.0
 QUOTED, QUOTED_SOUNDS = 12.0, 12  # more again if it follows that much in one breath, as a supplication quotes
+NEXT_WORD, NEXT_VERSE = -1.0, 3.5  # evidence of its own to show a word; more for a verse, which may not be begun
 WORD_MARGIN = 3.0  # over readings in other places
 VERSE_MARGIN = 5.0
 COVERAGE = 0.6  # of a verse's sounds
@@ -28,6 +29,7 @@ STRETCH, LONG_STRETCH = 28, 50  # sounds: with that coverage, enough without the
 LOOK_EVERY = 10  # sounds, amid other speech
 AHEAD = 6.0  # of which a place must then be to be tried: half of what it needs to be believed
 DOUBT, DOUBT_SOUNDS = 7.0, 10  # lost on the latest sounds against a perfect reading: look elsewhere too
+EASY_MURK = 0.5  # below this, a rough hearing is enough to keep to the text
 LOST_SOUNDS = 20  # of other speech
 JITTER = 4  # sounds by which two readings of the same words may differ
 
@@ -39,10 +41,19 @@ class Follower:
         self.places = Places(self._lexicon)
         self._shown: Mark | None = None
         self._following = False
+        self._doubt = 0.0
         self._confirmed: Visit | None = None
         self._basmala: Run | None = None
         self._locked: deque[tuple[int, int, float]] = deque(maxlen=16)  # the entries of runs
         self._settled = self._looked = self._absent = 0  # sounds
+
+    @property
+    def at_ease(self) -> bool:
+        """Whether a recitation is well under way, and its latest sounds were clearly the words that were due."""
+        search, verse = self._search, self._confirmed
+        under_way = self._following and verse is not None and verse.end > self._settled
+        on_the_text = not search.paused and search.recognised == search.now and self._doubt < DOUBT
+        return under_way and on_the_text and search.steps[-1].murk < EASY_MURK
 
     def look_around(self, counting: bool) -> None:
         """Tries the rest of the Quran, unless the best reading already explains the latest sounds well."""
@@ -50,9 +61,9 @@ class Follower:
         if not unseen:
             return
         recent = range(max(self._settled, search.now - DOUBT_SOUNDS), search.now)
-        perfect = search.step(recent.start).best + sum(search.step(at).gain for at in recent)
+        self._doubt = search.step(recent.start).best + sum(search.step(at).gain for at in recent) - search.best
         clutter = search.now - search.recognised
-        if (self._following or counting) and clutter < LOST_SOUNDS and perfect - search.best < DOUBT:
+        if (self._following or counting) and clutter < LOST_SOUNDS and self._doubt < DOUBT:
             return
         runs = search.path(search.now - 1)
         run = runs[-1] if runs and runs[-1].open and runs[-1].marks[0].word < self._lexicon.words else None
@@ -146,7 +157,9 @@ class Follower:
             return []  # the highlight ran a word ahead: let the reciter catch up
         else:
             marks = marks[-1:]
-        return marks[:-1] if run.score < run.marks[-1].score - 1 else marks  # that word's first sounds do not fit
+        last = run.marks[-1]
+        opens = last.word == self._lexicon.verse_starts[self._lexicon.verse_of(last.word)]
+        return marks[:-1] if run.score - last.score < (NEXT_VERSE if opens else NEXT_WORD) else marks
 
     def _needs(self, run: Run, least: float, max_clutter: float) -> float:
         word, start, _ = run.marks[0].entry

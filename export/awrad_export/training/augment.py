@@ -17,14 +17,17 @@ from awrad_export.training.chance import chance, curve, excerpts, uniform
 BINS = N_FFT // 2 + 1
 ECHO_FRAMES = 128  # 1.28 s: the longest echo has then fallen by 60 dB
 ECHO_SHARE, TALKER_SHARE, WHISPER_SHARE = 0.55, 0.25, 0.06  # of rows
+MILD_ECHO_SHARE = 0.2
 
 
-def augment(audio: Tensor, frames: Tensor, target: Tensor, size: int, noise: Tensor) -> Tensor:
+def augment(audio: Tensor, frames: Tensor, target: Tensor, size: int, noise: Tensor, mild: bool = False) -> Tensor:
     """Fits each row's `frames` into `target`, and gives `size` frames of log-mel bands.
 
     The room comes after the change of pace: a hurried reciter does not shorten its echo.
     """
     power = change_voice(change_pace(power_spectrum(audio), frames, target, size))
+    if mild:
+        return log_mel(add_microphone(add_echo(power, MILD_ECHO_SHARE), noise))
     power = add_talker(add_echo(power, ECHO_SHARE), TALKER_SHARE)
     return mask(log_mel(add_microphone(power, noise)))
 

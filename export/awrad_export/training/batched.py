@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from awrad_export.network import HEAD, HOP, KERNEL, LEFT, N_FFT, POOL_AFTER, Layer, PhonemeNet
+from awrad_export.network import HEAD, HOP, KERNEL, LEFT, N_FFT, POOL_AFTER, Layer, PhonemeNet, distance_bias
 
 BLOCK = 4 * LEFT  # mel frames: a row is a whole number of these, so that attention can work in blocks
 DROPOUT = 0.1
@@ -21,10 +21,9 @@ def logits(net: PhonemeNet, mel: Tensor, chunk: int, positions: Tensor | None = 
     x = F.gelu(net.conv2(F.gelu(net.conv1(F.pad(mel.transpose(1, 2), (3, 0)))))).transpose(1, 2) + net.offset
     if positions is not None:
         x = x + positions[: x.shape[1]]
-    for index, layer in enumerate(net.layers):
+    for index, layer in enumerate(net.stack):
         if index == POOL_AFTER:
             x, chunk = (x[:, ::2] + x[:, 1::2]) / 2, chunk // 2
-        assert isinstance(layer, Layer)
         x = x + layer.conv(F.pad(layer.conv_norm(x).transpose(1, 2), (KERNEL - 1, 0))).transpose(1, 2)
         x = x + F.dropout(_attend(layer, x, chunk), DROPOUT, net.training)
         x = x + F.dropout(layer.feed_forward(x), DROPOUT, net.training)
@@ -40,7 +39,7 @@ def _attend(layer: Layer, x: Tensor, chunk: int) -> Tensor:
     k, v = kv.reshape(-1, 2 * LEFT, 2, layer.heads, HEAD).permute(2, 0, 3, 1, 4)
     q = q.reshape(-1, LEFT, layer.heads, HEAD).transpose(1, 2)
     start, key = (torch.arange(LEFT) // chunk * chunk)[:, None], torch.arange(-LEFT, LEFT)
-    bias = layer.distance_bias(LEFT).masked_fill((key < start - LEFT) | (key >= start + chunk), -1e4)
+    bias = distance_bias(layer.heads, LEFT).masked_fill((key < start - LEFT) | (key >= start + chunk), -1e4)
     attended: Tensor = layer.out(
         F.scaled_dot_product_attention(q, k, v, bias[None].to(q)).transpose(1, 2).reshape(x.shape)
     )

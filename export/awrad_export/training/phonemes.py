@@ -25,8 +25,8 @@ FADE = (0.3, 0.6)  # of a run from Whisper: its table of positions fades out bet
 NEW_HEAD_RATE = 1.5e-3  # Whisper has no phoneme head, so that one learns faster
 
 
-def ctc_loss(net: PhonemeNet, rows: Rows, count: int, noise: Tensor | None, positions: Tensor | None = None) -> Tensor:
-    """Per phoneme, on a fresh batch. Without `noise`, its rows are short and clean."""
+def batch(rows: Rows, count: int, noise: Tensor | None, mild: bool = False) -> tuple[Tensor, list[list[str]]]:
+    """Fresh rows of log-mel bands, and their labels. Without `noise`, they are short and clean."""
     size = EASY_FRAMES if noise is None else FRAMES
     drawn = [rows.draw(size, natural=noise is None) for _ in range(count)]
     audio = nn.utils.rnn.pad_sequence([torch.from_numpy(row.audio) for row in drawn], batch_first=True).to(loop.DEVICE)
@@ -34,11 +34,18 @@ def ctc_loss(net: PhonemeNet, rows: Rows, count: int, noise: Tensor | None, posi
         mel = augment.log_mel(batched.power_spectrum(F.pad(audio, (0, size * HOP - audio.shape[1]))) + 1e-5)
     else:
         frames = audio.new_tensor([len(row.audio) // HOP for row in drawn])
-        mel = augment.augment(audio, frames, frames / audio.new_tensor([row.pace for row in drawn]), size, noise)
+        target = frames / audio.new_tensor([row.pace for row in drawn])
+        mel = augment.augment(audio, frames, target, size, noise, mild)
+    return mel, [row.label for row in drawn]
+
+
+def ctc_loss(net: PhonemeNet, rows: Rows, count: int, noise: Tensor | None, positions: Tensor | None = None) -> Tensor:
+    """Per phoneme, on a fresh batch."""
+    mel, said = batch(rows, count, noise)
     with loop.half_precision():
         logits = batched.logits(net, mel, random.choice(CHUNKS), positions)
-    labels = audio.new_tensor([net.tokens.index(token) for row in drawn for token in row.label], dtype=torch.long)
-    lengths = torch.tensor([size // 2] * count), torch.tensor([len(row.label) for row in drawn])
+    labels = mel.new_tensor([net.tokens.index(token) for label in said for token in label], dtype=torch.long)
+    lengths = torch.tensor([logits.shape[1]] * count), torch.tensor([len(label) for label in said])
     log_probs = logits.float().log_softmax(-1).transpose(0, 1)
     return F.ctc_loss(log_probs, labels, *lengths, reduction="sum", zero_infinity=True) / max(1, len(labels))
 
