@@ -29,7 +29,7 @@ STRETCH, LONG_STRETCH = 28, 50  # sounds: with that coverage, enough without the
 LOOK_EVERY = 10  # sounds, amid other speech
 AHEAD = 6.0  # of which a place must then be to be tried: half of what it needs to be believed
 DOUBT, DOUBT_SOUNDS = 7.0, 10  # lost on the latest sounds against a perfect reading: look elsewhere too
-EASY_MURK = 0.5  # below this, a rough hearing is enough to keep to the text
+EASY_DOUBT, EASY_MURK = 14.0, 0.5  # below both, a rough hearing is enough to keep to the text
 LOST_SOUNDS = 20  # of other speech
 JITTER = 4  # sounds by which two readings of the same words may differ
 
@@ -52,7 +52,7 @@ class Follower:
         """Whether a recitation is well under way, and its latest sounds were clearly the words that were due."""
         search, verse = self._search, self._confirmed
         under_way = self._following and verse is not None and verse.end > self._settled
-        on_the_text = not search.paused and search.recognised == search.now and self._doubt < DOUBT
+        on_the_text = not search.paused and search.recognised == search.now and self._doubt < EASY_DOUBT
         return under_way and on_the_text and search.steps[-1].murk < EASY_MURK
 
     def look_around(self, counting: bool) -> None:
