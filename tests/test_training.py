@@ -103,16 +103,29 @@ def test_a_stand_in_drops_redundant_units_and_loses_nothing(seed):
     import torch.nn.functional as F
 
     from awrad_export.network import Layer
-    from awrad_export.training.light import stand_in
+    from awrad_export.training.light import pruned
 
     torch.manual_seed(seed)
     layer, x, copies = Layer(64).requires_grad_(False), torch.randn(4000, 64), torch.randperm(256) % 40
     layer.up.weight.copy_(layer.up.weight[copies])
     layer.up.bias.copy_(layer.up.bias[copies])
     inner = F.pad(F.gelu(layer.up(x)), (0, 1), value=1).double()
-    wanted = layer.down(F.gelu(layer.up(x)))
-    enough, too_few = ((stand_in(layer, inner.T @ inner, n)(x) - wanted).norm() / wanted.norm() for n in (40, 30))
+    wanted = layer.feed_forward(x)
+    enough, too_few = ((pruned(layer, inner.T @ inner, n)(x) - wanted).norm() / wanted.norm() for n in (40, 30))
     assert enough < 0.01 < too_few
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_stand_in_needs_only_the_rank_that_its_inputs_have(seed):
+    import torch
+
+    from awrad_export.training.light import low_rank
+
+    torch.manual_seed(seed)
+    linear, x = torch.nn.Linear(64, 192).requires_grad_(False), torch.randn(4000, 15) @ torch.randn(15, 64)
+    inputs, wanted = torch.nn.functional.pad(x, (0, 1), value=1).double(), linear(x)
+    enough, too_few = ((low_rank(linear, inputs.T @ inputs, n)(x) - wanted).norm() / wanted.norm() for n in (16, 12))
+    assert enough < 0.001 < 0.01 < too_few
 
 
 def test_an_export_with_stand_ins_hears_the_demo_either_way(labelled, tmp_path, demo, capsys, monkeypatch):

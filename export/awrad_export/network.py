@@ -5,6 +5,7 @@ Attention sees its own chunk and `LEFT` earlier frames, and every convolution is
 """
 
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple, cast
 
@@ -95,16 +96,17 @@ class Layer(nn.Module):
         self.conv = nn.Conv1d(width, width, KERNEL, groups=width, bias=False)
         self.qkv, self.out = nn.Linear(width, 3 * width), nn.Linear(width, width)
         self.up, self.down = nn.Linear(width, 4 * width), nn.Linear(4 * width, width)
-        self.light: nn.Module | None = None
-        """A cheaper stand-in for `up` and `down`. They have no cache, so a stream may change over at any chunk."""
+        self.light = nn.ModuleDict()
+        """Cheaper stand-ins for `qkv` and `feed_forward`, if fitted. A stream may change over at any chunk."""
 
-    def feed_forward(self, x: Tensor, light: Tensor | None = None) -> Tensor:
+    def feed_forward(self, x: Tensor) -> Tensor:
+        change: Tensor = self.down(F.gelu(self.up(x)))
+        return change
+
+    def _either(self, part: str, x: Tensor, light: Tensor) -> Tensor:
         """A product of no rows costs nothing, so the graph needs no branch."""
-        x = self.ff_norm(x)
-        if self.light is None or light is None:
-            change: Tensor = self.down(F.gelu(self.up(x)))
-            return change
-        return torch.cat([self.light(x[:light]), self.down(F.gelu(self.up(x[light:])))])
+        full: Callable[[Tensor], Tensor] = getattr(self, part)
+        return torch.cat([self.light[part](x[:light]), full(x[light:])]) if part in self.light else full(x)
 
     def forward(self, x: Tensor, chunk: Chunk, past: Tensor, keys: Tensor, values: Tensor) -> tuple[Tensor, ...]:
         """x: (frames, 1, width); past: (KERNEL - 1, 1, width); keys, values: (LEFT, heads, HEAD).
@@ -113,12 +115,14 @@ class Layer(nn.Module):
         """
         past = torch.cat([past, self.conv_norm(x)])
         x = x + (past[chunk.taps] * self.conv.weight.permute(2, 1, 0)).sum(1)  # ONNX's own is far slower
-        q, k, v = self.qkv(self.attn_norm(x)).reshape(-1, 3 * self.heads, HEAD).split(self.heads, 1)
+        q, k, v = (
+            self._either("qkv", self.attn_norm(x), chunk.light).reshape(-1, 3 * self.heads, HEAD).split(self.heads, 1)
+        )
         keys, values = torch.cat([keys, k]), torch.cat([values, v])
         scores = q.transpose(0, 1) @ keys.permute(1, 2, 0) / math.sqrt(HEAD)
         attended = (scores + chunk.distances).softmax(-1) @ values.transpose(0, 1)
         x = x + self.out(attended.transpose(0, 1).reshape(-1, 1, self.width))
-        return x + self.feed_forward(x, chunk.light), past, keys, values
+        return x + self._either("feed_forward", self.ff_norm(x), chunk.light), past, keys, values
 
 
 class PhonemeNet(nn.Module):

@@ -26,7 +26,7 @@ def logits(net: PhonemeNet, mel: Tensor, chunk: int, positions: Tensor | None = 
             x, chunk = (x[:, ::2] + x[:, 1::2]) / 2, chunk // 2
         x = x + layer.conv(F.pad(layer.conv_norm(x).transpose(1, 2), (KERNEL - 1, 0))).transpose(1, 2)
         x = x + F.dropout(_attend(layer, x, chunk), DROPOUT, net.training)
-        x = x + F.dropout(layer.feed_forward(x), DROPOUT, net.training)
+        x = x + F.dropout(layer.feed_forward(layer.ff_norm(x)), DROPOUT, net.training)
     scores: Tensor = net.head(net.norm(x))
     return scores.reshape(len(x), -1, len(net.tokens))
 
