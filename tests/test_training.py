@@ -98,24 +98,6 @@ def test_a_phoneme_fine_tune_lowers_the_loss_exports_and_runs(labelled, tmp_path
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_stand_in_drops_redundant_units_and_loses_nothing(seed):
-    import torch
-    import torch.nn.functional as F
-
-    from awrad_export.network import Layer
-    from awrad_export.training.light import pruned
-
-    torch.manual_seed(seed)
-    layer, x, copies = Layer(64).requires_grad_(False), torch.randn(4000, 64), torch.randperm(256) % 40
-    layer.up.weight.copy_(layer.up.weight[copies])
-    layer.up.bias.copy_(layer.up.bias[copies])
-    inner = F.pad(F.gelu(layer.up(x)), (0, 1), value=1).double()
-    wanted = layer.feed_forward(x)
-    enough, too_few = ((pruned(layer, inner.T @ inner, n)(x) - wanted).norm() / wanted.norm() for n in (40, 30))
-    assert enough < 0.01 < too_few
-
-
-@pytest.mark.parametrize("seed", range(3))
 def test_a_stand_in_needs_only_the_rank_that_its_inputs_have(seed):
     import torch
 

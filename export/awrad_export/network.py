@@ -115,9 +115,8 @@ class Layer(nn.Module):
         """
         past = torch.cat([past, self.conv_norm(x)])
         x = x + (past[chunk.taps] * self.conv.weight.permute(2, 1, 0)).sum(1)  # ONNX's own is far slower
-        q, k, v = (
-            self._either("qkv", self.attn_norm(x), chunk.light).reshape(-1, 3 * self.heads, HEAD).split(self.heads, 1)
-        )
+        qkv = self._either("qkv", self.attn_norm(x), chunk.light).reshape(-1, 3 * self.heads, HEAD)
+        q, k, v = torch.split(qkv, self.heads, 1)
         keys, values = torch.cat([keys, k]), torch.cat([values, v])
         scores = q.transpose(0, 1) @ keys.permute(1, 2, 0) / math.sqrt(HEAD)
         attended = (scores + chunk.distances).softmax(-1) @ values.transpose(0, 1)

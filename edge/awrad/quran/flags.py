@@ -18,7 +18,7 @@ from awrad.search.trace import Run
 
 EVIDENCE = 14.0  # nats, for the run after the jump
 MARGIN = 7.0  # nats over every reading that does not land there
-CLARITY, CLARITY_FOR_WORD = 0.7, 0.85  # of the three words on each side
+CLARITY, CLARITY_FOR_WORD = 0.7, 0.8  # of the three words on each side
 STRAY_SOUNDS = 2  # between the runs
 GAP_S = 5.0  # between the runs: any longer, and the reciter may have chosen a new place
 UNHEARD_SHARE = 0.7  # of the time that skipped words take: a longer gap may hide them
