@@ -27,7 +27,6 @@ DRIFT = 3  # sounds by which the votes for one place may disagree
 OLDEST_VOTE = 0.6  # weight, against the newest: the reciter may have only just jumped here
 NEAR_VOTES, NEAR_SOUNDS = 8.0, 300  # for being at the expected word; and the distance that halves that
 VOTED, VOTE_SHARE = 32, 0.6  # places with the most votes, and at least this share of the best's, are aligned roughly
-SURE_VOTES = 16.0  # for a place that has to beat the best reading: about two n-grams
 OPENING_SOUNDS = range(4, 17)  # an utterance this short has too few n-grams, so it meets every verse's opening
 OPENINGS = 8
 TRIED = 6  # places with the best rough alignments, which the search aligns in full
@@ -76,7 +75,7 @@ class Anchor:
         recent = _recent(search, start)
         if len(recent.sounds) < GRAM:
             return
-        ends = self._vote(recent.sounds[-QUERY:], prior.expected, SURE_VOTES if worth < 0 else 0)
+        ends = self._vote(recent.sounds[-QUERY:], prior.expected)
         if recent.fresh in OPENING_SOUNDS:
             ends += self._open(recent.sounds[-recent.fresh :])
         if search.paused and recent.unrecognised > OPENING_SOUNDS[-1]:  # perhaps one verse, too garbled for n-grams
@@ -95,7 +94,7 @@ class Anchor:
             if rank < TRIED or place.score > places[0].score - TWIN:
                 search.realign(max(start, place.entries[0][0] - SLACK), place.entries_at)
 
-    def _vote(self, heard: bytes, near: int | None, least: float) -> list[int]:
+    def _vote(self, heard: bytes, near: int | None) -> list[int]:
         """Offsets in the reading at which `heard` may end, best first. An n-gram votes by its rarity."""
         lexicon, hits, weights = self._lexicon, [], list[float]()
         keys = gram_keys(heard)
@@ -113,7 +112,7 @@ class Anchor:
         votes, places = np.add.reduceat(np.take(weights, voters), firsts), ends[firsts]
         if near is not None:
             votes += NEAR_VOTES / (1 + np.abs(places - lexicon.word_offsets[near]) / NEAR_SOUNDS)
-        strong = np.flatnonzero(votes >= max(least, VOTE_SHARE * votes.max()))
+        strong = np.flatnonzero(votes >= VOTE_SHARE * votes.max())
         best: list[int] = places[strong[np.argsort(-votes[strong], kind="stable")[:VOTED]]].tolist()
         return best
 

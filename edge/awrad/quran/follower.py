@@ -27,7 +27,6 @@ COVERAGE = 0.6  # of a verse's sounds
 COVERAGE_WHEN_DUE = 0.4  # for the verse after the last one confirmed, if its end was heard
 STRETCH, LONG_STRETCH = 28, 50  # sounds: with that coverage, enough without the last word; enough of any verse
 LOOK_EVERY = 10  # sounds, amid other speech
-AHEAD = 6.0  # of which a place must then be to be tried: half of what it needs to be believed
 DOUBT, DOUBT_SOUNDS = 7.0, 10  # lost on the latest sounds against a perfect reading: look elsewhere too
 EASY_DOUBT, EASY_MURK = 14.0, 0.5  # below both, a rough hearing is enough to keep to the text
 LOST_SOUNDS = 20  # of other speech
@@ -73,7 +72,7 @@ class Follower:
         )
         if promising or search.paused or unseen >= (LOOK_EVERY if clutter > LOST_SOUNDS else 2):
             self._looked = search.now
-            worth = VERSE_MARGIN if promising or search.paused or clutter <= LOST_SOUNDS else -AHEAD
+            worth = VERSE_MARGIN if promising or search.paused or clutter <= LOST_SOUNDS else 0
             self._anchor.propose(search, self._settled, self.places, worth)
 
     def basmala_said(self, run: Run) -> None:
