@@ -47,8 +47,8 @@ def main(recitation: str) -> None:
 
     def follow(lightly: bool) -> None:
         pipeline = Pipeline(models)
+        pipeline.thrifty = lightly
         for chunk in chunks:
-            pipeline.hearing.light &= lightly
             pipeline.feed(chunk)
 
     with TemporaryDirectory() as folder:

@@ -46,6 +46,8 @@ class Pipeline:
         self.watcher = Watcher(gallery, only_voice) if gallery else None
         self.interpreter = Interpreter(models.language, models.acoustic.delay, flags)
         self.heads = HeadCounter(models.heads) if models.heads else None
+        self.thrifty = True
+        """Whether a recitation that is well under way may be heard lightly."""
         self._gallery, self._only_voice, self._shedding = gallery, only_voice, False
 
     def expect(self, verse: int, word: int = 0) -> None:
@@ -90,7 +92,7 @@ class Pipeline:
                 events.append(item)
             else:
                 events += self._unless_by_heads(self.interpreter.hear(item, self._now))
-                self.hearing.light = self.interpreter.follower.at_ease
+                self.hearing.light = self.thrifty and self.interpreter.follower.at_ease
                 events += self.heads.hear(item, self._now) if self.heads else []
         return events
 

@@ -38,6 +38,7 @@ class Aligner:
     def __init__(self, models: Models) -> None:
         self._pipeline = Pipeline(replace(models, heads=None), flags=False)
         self._pipeline.hearing.stride = 2  # nobody is waiting, and larger chunks hear a little better
+        self._pipeline.thrifty = False  # every phoneme gets a time
         self._interpreter = self._pipeline.interpreter
         self._search, self._lexicon = self._interpreter.search, models.language.lexicon
         self._texts = {phrase.id: phrase.text for phrase in models.language.phrases if phrase.kind != "other"}
