@@ -3,6 +3,7 @@
 import asyncio
 import gzip
 import json
+import select
 import socket
 import stat
 from contextlib import ExitStack, contextmanager, suppress
@@ -199,9 +200,12 @@ def test_the_service_counts_while_its_brokers_port_is_taken_and_opens_it_later(t
         with running("run", "--wait", "--input", recording, "--port", port, "--name", "test") as daemon:
             assert "already in use" in daemon.stderr.readline()
             wait_for(lambda: Store.if_any(state).counts() == {"subhanallah": 3})
+            assert "already in use; set another port" in awrad("doctor", "--port", port, "--name", "test").stdout
+            assert not select.select([taken], [], [], 0)[0]  # nobody has called it
             taken.close()
             with Subscriber(port, password=pairing.read(state)) as phone:
                 assert phone.last("counts")["today"]["subhanallah"] == 3
+            assert not (state / "port-taken").exists()
             daemon.terminate()
             assert daemon.wait(60) == 0
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from awrad.errors import AwradError
 
 PAUSED = "paused"  # an empty file, so that neither a damaged store nor a restored one reopens the microphone
+PORT_TAKEN = "port-taken"  # an empty file, while the daemon waits for its broker's port
 
 
 class InUse(AwradError):

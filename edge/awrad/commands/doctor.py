@@ -83,13 +83,14 @@ def _microphone(settings: Config) -> Iterator[str]:
 
 def _broker(settings: Config) -> Iterator[str]:
     where, running = address.of(settings), state.in_use(config.state_dir())
-    if settings.broker is None and not running:
+    # Another program on that port must not be given the secret.
+    if settings.broker is None and (not running or (config.state_dir() / state.PORT_TAKEN).exists()):
         try:
             socket.create_server((where.host, where.port)).close()
         except OSError as error:
             fix = f'set another port, or broker = "{where}" to use a broker that is there'
             raise AwradError(f"port {where.port}: {os.strerror(error.errno or 0)}; {fix}") from error
-        yield f"port {where.port} is free for the embedded broker; no daemon is running"
+        yield f"port {where.port} is free for the embedded broker" + ("" if running else "; no daemon is running")
         return
     if settings.broker is None:
         where = replace(where, user="awrad", password=pairing.read(config.state_dir()))

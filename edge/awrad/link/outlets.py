@@ -18,6 +18,7 @@ from awrad.link.client import Link, prefix
 from awrad.link.group import SHARES, Group
 from awrad.link.site import Site
 from awrad.quran.lexicon import Lexicon
+from awrad.state import PORT_TAKEN
 
 PORT_RETRY_S = 5.0  # a port may be taken for a while, or its address not be up yet
 METER_S = 0.16  # between readings of the input level: a syllable or so
@@ -53,11 +54,19 @@ class Outlets:
     @asynccontextmanager
     async def serving(self, lexicon: Lexicon, wait: bool) -> AsyncIterator[None]:
         """A taken port is tried again until it is free; but without `wait`, the broker's is an error."""
-        config = self._config
+        config, taken = self._config, self._folder / PORT_TAKEN
 
         async def mqtt() -> None:
             remedy = "use --broker to join one that is running, or --port"
-            await doors.mqtt(server.listen(config.bind, config.port, "the broker", remedy))
+            try:
+                port = server.listen(config.bind, config.port, "the broker", remedy)
+            except AwradError:
+                with suppress(OSError):
+                    taken.touch(exist_ok=False)  # only once, to spare the card
+                raise
+            with suppress(OSError):
+                taken.unlink()
+            await doors.mqtt(port)
             log.info("publishing %s# on %s", self._prefix, address.Address("mqtt", config.bind, config.port))
 
         async def page() -> None:
