@@ -93,12 +93,13 @@ def test_a_closed_pipe_leaves_no_worker(long):
         assert process.stderr.read() == ""
 
 
-def test_a_killed_worker_fails_its_file_alone(capsys):
+@pytest.mark.parametrize("killed", [1, 2])
+def test_a_killed_worker_fails_its_file_alone(capsys, killed):
     def job(file, out, progress):
         if file == "fatal":
             os.kill(os.getpid(), signal.SIGKILL)
         out.write(file)
 
-    assert batch.run(job, ["a", "fatal", "b", "c"], 2) == 1
+    assert batch.run(job, ["a", *["fatal"] * killed, "b", "c"], 2) == 1
     out, error = capsys.readouterr()
-    assert (out, error.count("\n"), "fatal: its worker was stopped" in error) == ("abc", 1, True)
+    assert (out, error.count("\n"), "fatal: its worker was stopped" in error) == ("abc", killed, True)

@@ -88,7 +88,7 @@ def _forked(job: Job, files: Sequence[str], count: int) -> Iterator[Job]:
                 workers.append(worker)
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        yield _Relay(files, lines).next_file
+        yield _Relay(job, files, lines).next_file
     finally:
         for line in lines:
             line.close()
@@ -99,8 +99,8 @@ def _forked(job: Job, files: Sequence[str], count: int) -> Iterator[Job]:
 class _Relay:
     """Hands out the files in order, and passes on what the workers report in that order."""
 
-    def __init__(self, files: Sequence[str], lines: list[Connection]) -> None:
-        self._undone = enumerate(files)
+    def __init__(self, job: Job, files: Sequence[str], lines: list[Connection]) -> None:
+        self._job, self._undone = job, deque(enumerate(files))
         self._busy: dict[Connection, int] = {}
         self._reports: defaultdict[int, deque[_Report]] = defaultdict(deque)
         self._turn, self._held = -1, 0
@@ -111,6 +111,9 @@ class _Relay:
         self._turn += 1
         while True:
             self._receive()
+            if self._undone and self._undone[0][0] == self._turn:  # no worker is left to take it
+                self._undone.popleft()
+                return self._job(file, out, progress)
             if not self._reports[self._turn]:
                 raise AwradError(f"{file}: its worker was stopped, perhaps for want of memory; try --jobs 1")
             report = self._reports[self._turn].popleft()
@@ -142,10 +145,10 @@ class _Relay:
 
     def _assign(self, line: Connection) -> None:
         self._busy.pop(line, None)
-        if task := next(self._undone, None):
-            self._busy[line] = task[0]
+        if self._undone:
+            self._busy[line], file = self._undone.popleft()
             with suppress(ConnectionError):  # the next `recv` tells of it
-                line.send(task[1])
+                line.send(file)
 
 
 def _work(job: Job, line: Connection, parents: list[Connection]) -> None:
