@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from awrad.audio import files
+from awrad.audio.samples import Converter
 from awrad.errors import AwradError
 from support import DEMO_COUNTS, DEMO_VERSES, assert_refused, awrad, counts, encode, replay, verses, write
 
@@ -119,3 +120,12 @@ def test_a_bad_file_loses_nothing_of_a_batch(tasbeeh, tmp_path):
     assert [(e["file"], e["total"]) for e in events] == [(str(f), n) for f in (good, cut, good) for n in (1, 2, 3)]
     assert done.returncode == 1
     assert [line.split(": ")[-1][:9] for line in done.stderr.splitlines()] == ["Is a dire", "truncated"]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("channels", [1, 2])
+@pytest.mark.parametrize("damage", [np.nan, -np.inf, 3e38])
+def test_a_damaged_float_costs_nothing(models, tasbeeh, channels, damage):
+    frames = np.repeat(tasbeeh[:, None], channels, 1)
+    frames[9000] = damage
+    assert counts(replay(models, Converter(16000, channels).convert(frames))) == {"subhanallah": 3}

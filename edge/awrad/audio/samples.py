@@ -5,6 +5,7 @@ import soxr
 from numpy.typing import NDArray
 
 RATE = 16_000
+LOUDEST = 2.0**32  # floats may be scaled as integers are; anything beyond is damage
 Samples = NDArray[np.float32]
 """Mono audio at `RATE`, full scale being 1."""
 
@@ -18,13 +19,12 @@ class Converter:
 
     def convert(self, frames: NDArray[np.float32]) -> Samples:
         """`frames` has one column for each channel."""
-        if not np.isfinite(frames).all():  # the look is much cheaper than the cure
-            frames = np.nan_to_num(frames, posinf=0, neginf=0)
+        if not np.abs(frames).max(initial=0) <= LOUDEST:  # so written that NaN fails; looking is cheaper than curing
+            frames = np.where(np.abs(frames) <= LOUDEST, frames, 0)
         if len(self._agreement) == 1:
             return self._resample(frames[:, 0], last=False)
         # A channel wired in opposite polarity would cancel the first in a plain mean.
-        with np.errstate(all="ignore"):  # a damaged file can hold any number
-            self._agreement += frames[:, 0] @ frames
+        self._agreement += frames[:, 0] @ frames
         weights = np.copysign(1 / len(self._agreement), self._agreement, dtype=np.float32)
         return self._resample(frames @ weights, last=False)
 
