@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -25,7 +24,10 @@ def test_the_verdict(cpu, wall, verdict):
     found = speed.Speed(1.0, {"model": cpu}, 1.0, [wall], [])
     assert verdict in found.verdict
     assert found.keeps_up == (verdict != "fall behind")
-    assert replace(found, stages={"gate": 1, "model": 3}).outside_model == 0.25
+
+
+def test_silence_gets_no_verdict(models):
+    assert "more speech" in speed.measure(Assembly(models), [np.zeros(20 * 16000, np.float32)]).verdict
 
 
 def test_bench_needs_nothing_and_stores_nothing(state):

@@ -7,13 +7,14 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from awrad.acoustic.model import AcousticModel, Step
+from awrad.acoustic.model import AcousticModel, LogProbs, Step
 from awrad.assembly import Assembly
 from awrad.audio.samples import RATE, Samples
 from awrad.errors import AwradError
 from awrad.events import Event
 
 MAX_LOAD = 0.7  # of a core while hearing speech; the rest is for bursts
+MIN_HEARD = 0.5  # of a recording, for it to say much about speech
 EASY_LOAD = 0.35  # a hot Pi may halve its clock
 
 P = ParamSpec("P")
@@ -30,16 +31,13 @@ class Speed:
     chunk_times: list[float]
     """Seconds on the wall for each chunk, so other programs' load shows in them."""
     events: list[Event]
+    heard: float = 1.0
+    """The share of the audio on which the model ran."""
 
     @property
     def load(self) -> float:
         """The share of one core."""
         return sum(self.stages.values())
-
-    @property
-    def outside_model(self) -> float:
-        """The share of the load that is not the acoustic model's."""
-        return 1 - self.stages["model"] / self.load
 
     @property
     def keeps_up(self) -> bool:
@@ -49,6 +47,8 @@ class Speed:
     def verdict(self) -> str:
         if not self.keeps_up:
             return "this processor will fall behind; check its cooling and power, or use a faster board"
+        if self.heard < MIN_HEARD:
+            return f"none: the model rested for {1 - self.heard:.0%} of this recording; try one with more speech"
         if sum(self.chunk_times) / self.seconds > MAX_LOAD:
             return "this processor is fast enough, but other programs take too much of it"
         return "this processor keeps up" + (" easily" if self.load <= EASY_LOAD else ", with little to spare")
@@ -75,7 +75,7 @@ def measure(assembly: Assembly, blocks: Iterable[Samples]) -> Speed:
     spent, seconds = clocks.spent, samples / RATE
     gate = spent.pop("all") - sum(spent.values())
     loads = {name: cpu / seconds for name, cpu in {"gate": gate, **spent}.items()}
-    return Speed(seconds, loads, model.chunk / RATE, times, events)
+    return Speed(seconds, loads, model.chunk / RATE, times, events, min(1, model.samples / samples))
 
 
 class _Clocks:
@@ -97,10 +97,16 @@ class _Clocks:
 class _TimedModel:
     def __init__(self, model: AcousticModel, clocks: _Clocks) -> None:
         self.tokens, self.chunk, self.frame, self.delay = model.tokens, model.chunk, model.frame, model.delay
-        self._model, self._clocks = model, clocks
+        self._model, self._clocks, self.samples = model, clocks, 0
 
     def stream(self) -> Step:
-        return self._clocks.timed("model", self._model.stream())
+        timed = self._clocks.timed("model", self._model.stream())
+
+        def step(samples: Samples, light: bool = False) -> LogProbs:
+            self.samples += len(samples)
+            return timed(samples, light)
+
+        return step
 
 
 def _eager(generator: Callable[P, Iterable[T]]) -> Callable[P, list[T]]:
