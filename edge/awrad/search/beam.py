@@ -18,9 +18,6 @@ from awrad.search.graph import TRAILING_OFF, Entries, Graph, Node
 from awrad.search.trace import LEFT, Mark, Run, runs
 
 BEAM = 11.0  # a reading this far behind the best is dropped
-BEAM_IN_TALK, TALK = 8.0, 20  # the same after so many sounds of other speech, when only a clear match is believed
-PROMISE = 6.0  # a lead over other speech that ends such a stretch
-BEAM_IN_HINDSIGHT = 8.0
 MAX_READINGS, TIE = 160, 1e-6  # those that tie with the last are kept too
 ECHO = 2.0  # one sound of the text heard twice
 PAUSE_IN_WORD = 4.5
@@ -75,11 +72,6 @@ class Search:
         self.recognised = 0
         """The sound up to which speech has been reported as something, or has ended in silence."""
 
-    @property
-    def _beam(self) -> float:
-        talk = self.now - self.recognised > TALK and self.best - self._outside[0] < PROMISE
-        return BEAM_IN_TALK if talk else BEAM
-
     def step(self, at: int) -> Step:
         """The oldest one kept stands for any before it."""
         return self.steps[max(at - self.now, -len(self.steps))]
@@ -103,8 +95,7 @@ class Search:
         del self.heard[: -MEMORY - 2]
         if left[0] - DIGRESS > score:
             self._outside = (left[0] - DIGRESS, left[1])
-        beam = self._beam
-        after, floor = self._advance(self.readings, step, self.now, self.best - beam, beam)
+        after, floor = self._advance(self.readings, step, self.now, self.best - BEAM)
         for some in entries:
             self._enter(after, step, self.now, free, some, floor)
         self._repeat(after, step, floor)
@@ -131,7 +122,7 @@ class Search:
             if step.paused:
                 readings = _pause(readings)
             floor = max(readings.values(), key=itemgetter(0))[0] - BEAM / 2 if readings else -inf
-            readings, floor = self._advance(readings, step, at, floor, BEAM_IN_HINDSIGHT)
+            readings, floor = self._advance(readings, step, at, floor)
             self._enter(readings, step, at, step.free, entries_at(at), floor)
         for node, reading in (_pause(readings) if self.paused else readings).items():
             if node not in self.readings or reading[0] > self.readings[node][0]:
@@ -168,8 +159,8 @@ class Search:
                 best, last = score - node.leave, mark
         return best, Mark(LEFT, self.now, best, last, last.entry)
 
-    def _advance(self, readings: Readings, step: Step, at: int, floor: float, beam: float) -> tuple[Readings, float]:
-        """Gives the next readings, and the floor, which rises to stay within `beam` of them. This is the inner loop."""
+    def _advance(self, readings: Readings, step: Step, at: int, floor: float) -> tuple[Readings, float]:
+        """Gives the next readings, and the floor, which rises to stay within `BEAM` of them. This is the inner loop."""
         scores, gain, strictness, spurious = step.scores, step.gain, step.strictness, step.scores[BLANK]
         after: Readings = {}
         for node, (score, mark) in readings.items():
@@ -186,8 +177,8 @@ class Search:
                 if total > floor and (target not in after or total > after[target][0]):
                     word = target.word.number
                     after[target] = (total, mark if word == mark.word else Mark(word, at, score, mark, mark.entry))
-                    if total - beam > floor:
-                        floor = total - beam
+                    if total - BEAM > floor:
+                        floor = total - BEAM
         return after, floor
 
     def _enter(self, after: Readings, step: Step, at: int, free: Reading, entries: Entries, floor: float) -> None:
@@ -222,7 +213,7 @@ class Search:
     def _prune(self, readings: Readings) -> None:
         ranked = sorted(readings.items(), key=_score, reverse=True)
         self.best = max(self._outside[0], ranked[0][1][0] if ranked else -inf)
-        floor = self.best - self._beam
+        floor = self.best - BEAM
         if len(ranked) > MAX_READINGS:
             floor = max(floor, ranked[MAX_READINGS][1][0] - TIE)
         self.readings = dict(ranked[: bisect_left(ranked, -floor, key=lambda item: -item[1][0])])
